@@ -1,0 +1,1 @@
+"""People and GitHub: the command line, settings, webhooks, jobs and reviews."""

@@ -1,0 +1,1 @@
+"""The `sargam` command: one module for each subcommand."""

@@ -1,0 +1,1 @@
+"""The patch database: history read from git, abstracted edits, and search."""

@@ -1,0 +1,1 @@
+"""Repair: reproduce, locate, search, generate, modify, validate, choose."""

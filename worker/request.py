@@ -1,0 +1,41 @@
+"""What a caller asks of one repair."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from worker.project import Project
+
+
+@dataclass(frozen=True)
+class Place:
+    """Lines of a file, counted from 1, both ends included. The path is relative to the checkout."""
+
+    path: str
+    line: int
+    last_line: int | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    project: Project = field(default_factory=Project)
+    base: str | None = None
+    """The commit where the change under test began."""
+    at: Place | None = None
+    message: str = ""
+    targets: tuple[str, ...] = ()
+    """The failing tests to repair, as node ids or prefixes of them; by default, all that fail."""
+    budget: float = 60.0
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """The tests' environment, `PATH` and `PYTHONPATH` included. They see nothing else of the host's."""
+    visible: tuple[Path, ...] = ()
+    """Host folders that the tests may read, besides the toolchain that `PATH` leads to."""
+    sandboxed: bool = True
+    progress: Callable[[str], None] = lambda _: None
+    """Told what the repair is doing now. Each call replaces the last."""
+    cancelled: Callable[[], bool] = lambda: False
+    """Polled several times a second; once true, the repair kills its sandboxes and raises `Cancelled`."""
+
+
+class Cancelled(Exception):
+    """The caller withdrew the request."""
