@@ -31,6 +31,10 @@ class Request:
     visible: tuple[Path, ...] = ()
     """Host folders that the tests may read, besides the toolchain that `PATH` leads to."""
     sandboxed: bool = True
+    learn: bool = False
+    """Whether to add the ancestors of HEAD to the history first."""
+    repair_inherited: bool = True
+    """Whether to go on when every failing test fails on the base too."""
     progress: Callable[[str], None] = lambda _: None
     """Told what the repair is doing now. Each call replaces the last."""
     cancelled: Callable[[], bool] = lambda: False

@@ -1,0 +1,1 @@
+"""Ways to run a project's tests and read their results."""

@@ -1,0 +1,1 @@
+"""Runs untrusted commands on a scratch copy of a checkout."""

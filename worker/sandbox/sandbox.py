@@ -1,0 +1,165 @@
+"""Starts commands, each on a fresh copy of one snapshot."""
+
+import os
+import secrets
+import shlex
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from worker.project import Command
+from worker.request import Cancelled, Request
+from worker.sandbox.bubblewrap import DISK_BYTES, SYSTEM_PATH, Mount, bubblewrap, check_bubblewrap
+from worker.sandbox.process import Process
+from worker.sandbox.snapshot import Snapshot, take_snapshot
+from worker.sandbox.toolchain import toolchain
+
+SERVICE_FAILED = 125
+"""The exit status when one of the project's services does not start."""
+
+_INSIDE = Path("/sargam")
+
+
+class Sandbox:
+    def __init__(self, snapshot: Snapshot, scratch: Path, request: Request) -> None:
+        self.snapshot = snapshot
+        self.user = os.geteuid() or 2**20 + secrets.randbelow(2**20)
+        """Who commands run as. Root gets an unused id, so that no two repairs share a process limit."""
+        self._scratch = scratch
+        self._request = request
+        self._processes: list[Process] = []
+        self._lock = threading.Lock()
+        self._closed = False
+        if request.sandboxed and self.user != os.geteuid() and not _mapped(self.user):
+            self.user = 65534
+
+    def folder(self) -> Path:
+        """A new host folder for files to hand to a command, which sees it read-only at `inside(folder)`."""
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        folder.chmod(0o755)
+        return folder
+
+    def inside(self, folder: Path) -> Path:
+        return _INSIDE / folder.name if self._request.sandboxed else folder
+
+    def root(self, folder: Path) -> Path:
+        """Where the command started with this folder finds its copy of the checkout."""
+        return self.snapshot.checkout if self._request.sandboxed else folder / "checkout"
+
+    def start(
+        self,
+        command: Command,
+        *,
+        folder: Path | None = None,
+        files: Mapping[str, bytes] | None = None,
+        variables: Mapping[str, str] | None = None,
+        python_path: Sequence[Path] = (),
+        mounts: Sequence[Mount] = (),
+        services: bool = True,
+    ) -> Process:
+        """Runs the command in the project's folder, with `files` laid over the snapshot."""
+        with self._lock:
+            if self._closed:
+                raise Cancelled
+            folder = folder or self.folder()
+            request, snapshot = self._request, self.snapshot
+            for path, content in (files or {}).items():
+                publish(folder, f"files/{path}", content)
+            environment = self._environment(folder, variables or {}, python_path)
+            publish(folder, "start", os.fsencode(self._script(command, folder, environment, bool(files), services)))
+            words = ["/bin/sh", str(self.inside(folder) / "start")]
+            if request.sandboxed:
+                here = snapshot.checkout / request.project.folder
+                shown = {*toolchain(command[0], here, request.variables, snapshot), *request.visible, *snapshot.shared}
+                mounts = [
+                    *(Mount(path, path) for path in shown),
+                    *(Mount(path, self.inside(path)) for path in (snapshot.tree, folder)),
+                    *self._accounts(folder),
+                    *mounts,
+                ]
+                words = [*bubblewrap(self.user, mounts, {snapshot.checkout: snapshot.size + DISK_BYTES}), *words]
+            self._processes = [process for process in self._processes if process.wait(0) is None]
+            self._processes.append(Process(words))
+            return self._processes[-1]
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for process in self._processes:
+            process.stop()
+
+    def _environment(self, folder: Path, variables: Mapping[str, str], python_path: Sequence[Path]) -> dict[str, str]:
+        request, root = self._request, self.root(folder)
+        home = "/tmp/home" if request.sandboxed else str(folder / "home")
+        defaults = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", "HOME": home, "USER": "sargam", "PYTHONHASHSEED": "0"}
+        environment = {**defaults, **request.variables, **request.project.variables, **variables}
+        entries = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry]
+        if not request.sandboxed:
+            # Without a mount namespace the copy lies elsewhere, and has to come before an editable install.
+            entries = [entry.replace(str(self.snapshot.checkout), str(root)) for entry in entries]
+            entries += [str(root / request.project.folder / "src"), str(root / request.project.folder)]
+        if entries or python_path:
+            environment["PYTHONPATH"] = os.pathsep.join([*entries, *map(str, python_path)])
+        return environment
+
+    def _script(
+        self, command: Command, folder: Path, environment: Mapping[str, str], overlay: bool, services: bool
+    ) -> str:
+        """The variables are set here and not on bubblewrap, which would obey `LD_PRELOAD` while still privileged."""
+        project, root = self._request.project, self.root(folder)
+        layers = [self.inside(self.snapshot.tree), *([self.inside(folder) / "files"] if overlay else [])]
+        steps = [
+            "set -e",
+            shlex.join(["mkdir", "-p", str(root), environment["HOME"]]),
+            *(shlex.join(["cp", "-RP", f"{layer}/.", str(root)]) for layer in layers),
+            shlex.join(["cd", str(root / project.folder)]),
+            *(shlex.join(["export", f"{name}={value}"]) for name, value in environment.items()),
+            *(f"{shlex.join(service)} || exit {SERVICE_FAILED}" for service in project.services if services),
+            shlex.join(["exec", *command]),
+        ]
+        return "\n".join(steps) + "\n"
+
+    def _accounts(self, folder: Path) -> list[Mount]:
+        group = os.getegid() if self.user == os.geteuid() else self.user
+        contents = {
+            "passwd": f"root:x:0:0::/root:/bin/sh\nsargam:x:{self.user}:{group}::/tmp/home:/bin/sh\n",
+            "group": f"root:x:0:\nsargam:x:{group}:\n",
+            "hosts": "127.0.0.1 localhost\n::1 localhost\n",
+        }
+        return [Mount(publish(folder, name, text.encode()), Path("/etc", name)) for name, text in contents.items()]
+
+
+def _mapped(user: int) -> bool:
+    """A container's user namespace may hold only the first 65,536 ids."""
+    ranges = (line.split() for line in Path("/proc/self/uid_map").read_text().splitlines())
+    return any(int(first) <= user < int(first) + int(count) for first, _, count in ranges)
+
+
+def publish(folder: Path, name: str, content: bytes) -> Path:
+    """Writes a file that the sandbox's user can read, whatever the umask."""
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    path.chmod(0o644)
+    for parent in Path(name).parents:
+        (folder / parent).chmod(0o755)
+    return path
+
+
+@contextmanager
+def open_sandbox(checkout: Path, request: Request) -> Iterator[Sandbox]:
+    """Takes the snapshot. On leaving, no process and no scratch folder remains."""
+    if request.sandboxed:
+        check_bubblewrap()
+    scratch = Path(tempfile.mkdtemp(prefix="sargam-")).resolve()
+    try:
+        sandbox = Sandbox(take_snapshot(checkout.resolve(), scratch / "tree"), scratch, request)
+        try:
+            yield sandbox
+        finally:
+            sandbox.close()
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
