@@ -94,7 +94,7 @@ class Sandbox:
     def _environment(self, folder: Path, variables: Mapping[str, str], python_path: Sequence[Path]) -> dict[str, str]:
         request, root = self._request, self.root(folder)
         home = "/tmp/home" if request.sandboxed else str(folder / "home")
-        defaults = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", "HOME": home, "USER": "sargam", "PYTHONHASHSEED": "0"}
+        defaults = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", "HOME": home, "USER": "sargam"}
         environment = {**defaults, **request.variables, **request.project.variables, **variables}
         entries = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry]
         if not request.sandboxed:
