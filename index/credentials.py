@@ -18,7 +18,8 @@ _ISSUED = re.compile(
 _ASSIGNED = re.compile(
     r"""(?:pass(?:word|wd|phrase)|_pass|pwd|secret|credentials?|(?:api|access|private|secret|signing|auth)[_-]?key)
         \w{0,20}["'\]]{0,2}(?::\ ?\w+)?\s*(?:==?|:|(?<=["']),)\s*[bru]?["'][^"'\s]{4,}["']
-      | (?:token|auth|key)\w{0,20}["'\]]{0,2}(?::\ ?\w+)?\s*(?:==?|:|(?<=["']),)\s*[bru]?["'](?=[^"'\s]*\d)[^"'\s]{12,}["']
+      | (?:token|auth|key)\w{0,20}["'\]]{0,2}(?::\ ?\w+)?\s*(?:==?|:|(?<=["']),)\s*
+        [bru]?["'](?=[^"'\s]*\d)[^"'\s]{12,}["']
       | (?:password|passwd|secret|token|api[_-]?key)(?:=|:\ |\ is\ )(?=[a-z_-]*\d)[\w!@\#$%^&*-]{6,}(?:\s|$)""",
     re.VERBOSE,
 )

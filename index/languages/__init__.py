@@ -3,6 +3,8 @@
 from index.languages.language import Language
 from index.languages.python import PYTHON
 
+__all__ = ["LANGUAGES", "PYTHON", "Language", "language_of"]
+
 LANGUAGES = (PYTHON,)
 
 

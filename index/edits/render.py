@@ -1,0 +1,58 @@
+"""Writes an edited line: the line's own spacing where two tokens were neighbours before, PEP 8's elsewhere."""
+
+import keyword
+from collections.abc import Sequence
+
+from index.edits.spans import CLOSERS, Line
+
+Piece = int | str
+"""One of the line's own tokens, by position, or the text of a new one."""
+
+_PREFIXES = frozenset({"-", "+", "*", "**", "~", "@"})
+_KEYWORDS = frozenset(keyword.kwlist) - {"None", "True", "False"}
+
+
+def render(line: Line, pieces: Sequence[Piece]) -> str:
+    tokens, source = line.tokens, line.text
+    texts = [line.texts[piece] if isinstance(piece, int) else piece for piece in pieces]
+    parts = texts[:1]
+    for i in range(1, len(pieces)):
+        last, this = pieces[i - 1], pieces[i]
+        if isinstance(last, int) and isinstance(this, int) and this == last + 1:
+            parts.append(source[tokens[last].end : tokens[this].start])
+        elif _spaced(texts, i):
+            parts.append(" ")
+        parts.append(texts[i])
+    return "".join(parts) + source[tokens[-1].end if tokens else 0 :]
+
+
+def _spaced(texts: list[str], i: int) -> bool:
+    last, this = texts[i - 1], texts[i]
+    if last in CLOSERS or this in (")", "]", "}", ",", ":", ";"):
+        return False
+    if last == ".":
+        return this == "import"
+    if this in ("(", "[", "."):
+        if _ends_operand(last):
+            return False
+    elif "=" in (last, this) and _bracket(texts, i) == "(":
+        return False
+    if last == ":":
+        return _bracket(texts, i) != "["
+    if last == "=":
+        return _bracket(texts, i) != "("
+    return not (last in _PREFIXES and (i < 2 or not _ends_operand(texts[i - 2])))
+
+
+def _ends_operand(text: str) -> bool:
+    return text not in _KEYWORDS and (text[-1].isalnum() or text[-1] in "_)]}'\"")
+
+
+def _bracket(texts: list[str], position: int) -> str:
+    """The innermost bracket that is open here. A line that ends in a comma or closes a call is inside one."""
+    depth = 0
+    for text in reversed(texts[:position]):
+        depth += (text in (")", "]", "}")) - (text in CLOSERS)
+        if depth < 0:
+            return text
+    return "(" if texts[-1] == "," or texts.count(")") > texts.count("(") else ""

@@ -1,0 +1,1 @@
+"""Finds past patches by their code and by plain words."""

@@ -1,0 +1,145 @@
+"""One repository's vectors: a faiss index of its code and one of its words, both following the database."""
+
+import hashlib
+import json
+import threading
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+from sqlalchemy import Engine, select
+
+from index.history import Stop, never
+from index.schema import Repository, StoredPatch
+from index.search.encoders import Encoder, Vectors
+
+CODE, WORDS = 0, 1
+EXACT_UP_TO = 30_000
+_BATCH = 1000
+_SHORTLIST = 600
+_MOST_UNSAVED = 20_000
+
+
+def code_of(patch: Any) -> tuple[str, str]:
+    """An insertion is found by the line that it follows."""
+    if patch.before:
+        return patch.before, patch.after
+    anchor = patch.above.rstrip().rpartition("\n")[2]
+    return anchor, anchor
+
+
+def words_of(patch: Any) -> str:
+    return f"{patch.intent}\n{patch.function.partition('(')[0]}"
+
+
+class VectorIndex:
+    """A patch's serial is its position. One that is gone keeps its place, and is dropped when its row is not found."""
+
+    def __init__(self, engine: Engine, repository: int, folder: Path, encoder: Encoder) -> None:
+        self._engine, self._repository, self._encoder = engine, repository, encoder
+        self._path = folder / f"{hashlib.sha256(encoder.name.encode()).hexdigest()[:16]}.faiss"
+        self._lock = threading.Lock()
+        self._indexes: list[Any] = []
+        self._saved = 0
+        self._last = [-1, 0]
+
+    def refresh(self, stop: Stop = never) -> None:
+        """Embed the patches that are new since last time, whoever wrote them."""
+        with self._lock, self._engine.connect() as connection:
+            serial = connection.scalar(select(Repository.serial).where(Repository.id == self._repository)) or 0
+            if not self._indexes and not self._load(serial):
+                self._indexes = [faiss.IndexFlatIP(self._encoder.size) for _ in (CODE, WORDS)]
+                self._last = [-1, 0]
+            patch = StoredPatch
+            query = select(
+                patch.serial, patch.fingerprint, patch.before, patch.after, patch.above, patch.intent, patch.function
+            )
+            while (start := self._indexes[CODE].ntotal) < serial and not stop():
+                end = min(serial, start + _BATCH)
+                wanted = query.where(patch.repository == self._repository, patch.serial.between(start, end - 1))
+                self._add(connection.execute(wanted).all(), start, end)
+
+    def save(self) -> None:
+        """Write the file, unless embedding what it lacks would be quicker than that."""
+        with self._lock:
+            count = self._indexes[CODE].ntotal if self._indexes else 0
+            if count - self._saved <= min(self._saved // 20, _MOST_UNSAVED):
+                return
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._path.parent / "lock"):
+                draft = self._path.with_suffix(".draft")
+                with draft.open("wb") as file:
+                    for index in self._indexes:
+                        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+                    file.write(json.dumps(self._last).encode())
+                checksum = _checksum(draft, draft.stat().st_size)
+                with draft.open("ab") as file:
+                    file.write(checksum)
+                draft.replace(self._path)
+            self._saved = count
+
+    def nearest(self, kind: int, query: Vectors, count: int) -> NDArray[np.int64]:
+        with self._lock:
+            index = self._indexes[kind]
+            options = None
+            if isinstance(index, faiss.IndexRefine):
+                options = faiss.IndexRefineSearchParameters(k_factor=max(2, _SHORTLIST / count))
+            serials: NDArray[np.int64] = index.search(query[None], count, params=options)[1][0]
+            return serials[serials >= 0]
+
+    def cosines(self, kind: int, query: Vectors, serials: NDArray[np.int64]) -> Vectors:
+        with self._lock:
+            cosines: Vectors = self._indexes[kind].reconstruct_batch(serials) @ query
+            return cosines
+
+    def _add(self, rows: Any, start: int, end: int) -> None:
+        vectors = np.zeros((2, end - start, self._encoder.size), np.float32)
+        if rows:
+            places = [row.serial - start for row in rows]
+            vectors[CODE, places] = self._encoder.code(*zip(*map(code_of, rows), strict=True))
+            texts = [words_of(row) for row in rows]
+            distinct = {text: i for i, text in enumerate(dict.fromkeys(texts))}
+            vectors[WORDS, places] = self._encoder.words(list(distinct))[[distinct[text] for text in texts]]
+            self._last = max([row.serial, row.fingerprint] for row in rows)
+        for kind, index in enumerate(self._indexes):
+            index.add(vectors[kind])
+            if index.ntotal > EXACT_UP_TO and isinstance(index, faiss.IndexFlat):
+                self._indexes[kind] = _compress(index)
+
+    def _load(self, serial: int) -> bool:
+        """False where the file is missing, damaged, or ahead of a database that was restored from a backup."""
+        with suppress(OSError), self._path.open("rb") as file:
+            size = self._path.stat().st_size - 4
+            file.seek(max(size, 0))
+            if file.read() != _checksum(self._path, size):
+                return False
+            file.seek(0)
+            indexes = [faiss.read_index(faiss.PyCallbackIOReader(file.read)) for _ in (CODE, WORDS)]
+            last = json.loads(file.read()[:-4])
+            query = select(StoredPatch.fingerprint).filter_by(repository=self._repository, serial=last[0])
+            with self._engine.connect() as connection:
+                if indexes[CODE].ntotal <= serial and connection.scalar(query) in (last[1], None):
+                    self._indexes, self._last, self._saved = indexes, last, indexes[CODE].ntotal
+        return bool(self._indexes)
+
+
+def _compress(exact: Any) -> Any:
+    """Four-bit codes are scanned for a shortlist, which eight-bit ones then put in order."""
+    vectors = exact.reconstruct_n()
+    index = faiss.index_factory(exact.d, f"PQ{exact.d // 2}x4fs,Refine(SQ8)", faiss.METRIC_INNER_PRODUCT)
+    index.train(vectors[:: len(vectors) // 1000])
+    index.add(vectors)
+    return index
+
+
+def _checksum(path: Path, size: int) -> bytes:
+    value = 0
+    with path.open("rb") as file:
+        while size > 0 and (chunk := file.read(min(size, 1 << 20))):
+            value, size = zlib.crc32(chunk, value), size - len(chunk)
+    return value.to_bytes(4)
