@@ -26,10 +26,15 @@ class Request:
     targets: tuple[str, ...] = ()
     """The failing tests to repair, as node ids or prefixes of them; by default, all that fail."""
     budget: float = 60.0
+    began: float | None = None
+    """When the budget began to run, by `time.monotonic`. By default, when the repair does."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """The tests' environment, `PATH` and `PYTHONPATH` included. They see nothing else of the host's."""
     visible: tuple[Path, ...] = ()
-    """Host folders that the tests may read, besides the toolchain that `PATH` leads to."""
+    """Host folders that the tests may read, besides the toolchain that `PATH` leads to.
+
+    If one of them holds an entry of `PATH`, they are the whole toolchain, and the host looks at nothing in them.
+    """
     sandboxed: bool = True
     learn: bool = False
     """Whether to add the ancestors of HEAD to the history first."""

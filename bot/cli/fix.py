@@ -1,11 +1,145 @@
-"""`sargam fix`."""
+"""`sargam fix`: turns the command line into a request, and the report into output and an exit status."""
 
+import math
+import os
+import site
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 from typer.core import TyperCommand
+
+from index.errors import SargamError
+
+if TYPE_CHECKING:
+    from bot.settings import Settings
+    from worker.report import Fix, Report
+    from worker.request import Place, Request
+
+_PASSED_ON = (
+    "PATH PYTHONPATH VIRTUAL_ENV CONDA_PREFIX PYENV_VERSION LD_LIBRARY_PATH LANG LC_ALL LC_CTYPE TZ "
+    "PYTEST_ADDOPTS PYTEST_DISABLE_PLUGIN_AUTOLOAD PYTHONHASHSEED DJANGO_SETTINGS_MODULE"
+)
+_DEFAULT_BUDGET = 60.0
+_STARTED = time.monotonic()
 
 
 class FixCommand(TyperCommand):
-    pass
+    """Keeps what follows `--` apart, so that the test command's first word is not taken for PATH."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        ctx.meta["test_command"] = tuple(args[split + 1 :])
+        return super().parse_args(ctx, args[:split])
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- TEST COMMAND...]"]
 
 
-def fix() -> None:
-    raise NotImplementedError
+def _option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def fix(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(help="The project's folder.")] = Path(),
+    base: Annotated[str | None, _option("REF", "The branch that this one will be merged into.")] = None,
+    at: Annotated[str | None, _option("FILE:LINE", "The line to change, if you know it.")] = None,
+    message: Annotated[str, _option("TEXT", "What the change should do.")] = "",
+    target: Annotated[list[str] | None, _option("TEST", "A failing test to repair. Default: all that fail.")] = None,
+    budget: Annotated[float | None, _option("SECONDS", "Time for the whole command. Default: 60.")] = None,
+    model: Annotated[str | None, _option("NAME|none", "A Hugging Face model, or a folder that holds one.")] = None,
+    env: Annotated[list[str] | None, _option("NAME[=VALUE]", "A variable that the tests may see.")] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Write the fix to the working tree.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    no_sandbox: Annotated[
+        bool, typer.Option("--no-sandbox", help="Run tests and candidates with your own rights. Unsafe.")
+    ] = False,
+) -> None:
+    """Repair failing tests. Exits with 0 for a fix or nothing to fix, 1 for no fix, 2 for bad usage or set-up."""
+    from bot.cli.report import print_error, print_json, print_report, status_line
+    from bot.settings import Settings
+    from worker.branch import repository_root
+    from worker.project import RepositorySettings
+    from worker.request import Request
+
+    try:
+        if budget is not None and not 0 < budget < math.inf:
+            raise SargamError("--budget must be a number of seconds above 0")
+        root, path = repository_root(path), path.resolve()
+        settings = Settings.load()
+        own = RepositorySettings.read(lambda name: (root / name).read_bytes() if (root / name).is_file() else None)
+        project = own.project_at(path.relative_to(root).as_posix())
+        with status_line() as progress:
+            request = Request(
+                replace(project, test=context.meta["test_command"] or project.test),
+                base=base,
+                at=_place(at, path, root) if at is not None else None,
+                message=message,
+                targets=tuple(name.removeprefix("./") for name in target or ()),
+                budget=budget or own.budget or _DEFAULT_BUDGET,
+                began=_STARTED,
+                variables=_variables(env or []),
+                sandboxed=not no_sandbox,
+                learn=True,
+                progress=progress,
+            )
+            report = _repair(root, request, settings, model or settings.model)
+        if apply and report.fixes:
+            _apply(root, report.fixes[0])
+    except SargamError as error:
+        if as_json:
+            print_error(str(error))
+        raise
+    if as_json:
+        print_json(report)
+    else:
+        print_report(report, apply)
+    raise typer.Exit(1 if report.outcome == "no_fix" else 0)
+
+
+def _repair(root: Path, request: "Request", settings: "Settings", model: str) -> "Report":
+    from index.corpus import Corpus
+    from worker.models.host import Models
+    from worker.repair import repair
+
+    with Models(model, settings.home) as models:
+        return repair(root, request, Corpus.open(settings.database_url, settings.home).history_of_clone(root), models)
+
+
+def _place(at: str, folder: Path, root: Path) -> "Place":
+    from worker.request import Place
+
+    name, _, line = at.rpartition(":")
+    if not name or not line.isdecimal():
+        raise SargamError(f"--at takes FILE:LINE, such as pkg/x.py:12, and not {at!r}")
+    paths = ((start / name).resolve() for start in (Path.cwd(), folder, root))
+    found = next((path for path in paths if path.is_file() and path.is_relative_to(root)), None)
+    if not found:
+        raise SargamError(f"--at names {name}, which is no file in {root}; give its path from there")
+    return Place(found.relative_to(root).as_posix(), int(line))
+
+
+def _variables(named: list[str]) -> dict[str, str]:
+    variables = {name: os.environ[name] for name in _PASSED_ON.split() if name in os.environ}
+    variables["PYTHONUSERBASE"] = site.getuserbase()
+    for name, given, value in (entry.partition("=") for entry in named):
+        if not (name.isascii() and name.isidentifier()) or not (given or name in os.environ):
+            raise SargamError(f"--env names {name!r}, which is not set; export it, or write --env NAME=VALUE")
+        variables[name] = value if given else os.environ[name]
+    return variables
+
+
+def _apply(root: Path, fix: "Fix") -> None:
+    try:
+        for change in fix.changes:
+            if (root / change.path).read_bytes() != change.before:
+                raise SargamError(f"{change.path} changed during the repair, so nothing was written; run it again")
+        for change in fix.changes:
+            (root / change.path).write_bytes(change.after)
+    except OSError as error:
+        raise SargamError(
+            f"cannot write the fix to {error.filename} ({error.strerror}); check its permissions"
+        ) from None

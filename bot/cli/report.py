@@ -1,0 +1,114 @@
+"""Shows a repair's progress and its report, to a person or as JSON."""
+
+import json
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from worker.report import Fix, Report
+
+_TESTS_LISTED = 8
+_SITES_LISTED = 5
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def _plain(untrusted: str, style: str = "") -> Text:
+    """Text that cannot move the cursor, and that any terminal can encode."""
+    return Text(re.sub(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]", "?", untrusted.rstrip("\r")), style)
+
+
+@contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal. In a pipe or a log, one line for each step."""
+    console = Console(stderr=True)
+    if console.is_terminal:
+        with console.status("Starting") as status:
+            yield lambda doing: status.update(_plain(doing))
+        return
+    said = set()
+
+    def say(doing: str) -> None:
+        if (step := doing.partition(":")[0]) not in said:
+            said.add(step)
+            console.print(_plain(step))
+
+    yield say
+
+
+def _as_data(report: Report) -> dict[str, Any]:
+    fixes = [
+        {
+            "diff": fix.diff,
+            "stage": fix.origin.stage,
+            "confidence": fix.confidence,
+            "origin": asdict(fix.origin),
+            "turned_green": fix.turned_green,
+            "tests_run": fix.tests_run,
+            "whole_suite": fix.whole_suite,
+        }
+        for fix in report.fixes
+    ]
+    return {**asdict(report), "fixes": fixes}
+
+
+def print_json(report: Report) -> None:
+    print(json.dumps(_as_data(report)))
+
+
+def print_error(message: str) -> None:
+    print(json.dumps({**_as_data(Report("error")), "error": message}))
+
+
+def print_report(report: Report, applied: bool) -> None:
+    console = Console(soft_wrap=True, highlight=False)
+    effort = f"{report.stats.tested:,} candidates tested in {report.stats.seconds:.1f} s"
+    if report.fixes:
+        console.print(f"{'Fix' if report.failing else 'Suggestion'} found ({effort})\n", style="bold green")
+        _print_fix(console, report, report.fixes[0])
+    elif report.outcome == "no_fix":
+        console.print(f"No fix found ({effort})", style="bold red")
+        _print_tests(console, "Failing", report.failing)
+        if report.sites:
+            console.print("\nSuspect lines", style="bold")
+        for site in report.sites[:_SITES_LISTED]:
+            console.print(_plain(f"  {site.path}:{site.line}  ", "cyan") + _plain(site.text))
+            if site.reasons:
+                console.print(_plain(f"      {'; '.join(site.reasons)}", "dim"))
+    else:
+        verdict = "the failures did not recur" if report.flaky else f"the {'named ' * bool(report.left_out)}tests pass"
+        console.print(f"Nothing to fix: {verdict}.", style="bold green")
+    _print_tests(console, "Flaky, so not patched", report.flaky)
+    _print_tests(console, "Failing on the base too", report.failing_on_base)
+    _print_tests(console, "Failing before any patch, and left out", report.left_out)
+    for note in report.notes:
+        console.print(Text("\n") + _plain(note, "yellow"))
+    if report.fixes:
+        console.print("\nWritten to the working tree." if applied else "\nRun again with --apply to write it.")
+
+
+def _print_fix(console: Console, report: Report, fix: Fix) -> None:
+    for line in fix.diff.removesuffix("\n").split("\n"):
+        console.print(_plain(line, "bold" if line.startswith(("--- ", "+++ ")) else _DIFF_STYLES.get(line[:1], "")))
+    _print_tests(console, "Turned green", fix.turned_green)
+    origin = fix.origin
+    past = " ".join(filter(None, (origin.commit[:8], origin.title.partition("\n")[0], origin.url)))
+    extent = "" if fix.whole_suite else "; the rest of the suite did not fit the budget, and did not run"
+    caveat = "" if fix.turned_green else "; they still pass, which does not show that the request is met"
+    console.print(_plain(f"Tested      {shlex.join(report.command)} ({fix.tests_run} ran{extent}{caveat})"))
+    console.print(_plain(f"From        {origin.stage}: {origin.summary}{f' ({past})' if past else ''}"))
+    console.print(f"Confidence  {fix.confidence:.2f}")
+
+
+def _print_tests(console: Console, title: str, tests: Sequence[str]) -> None:
+    if tests:
+        console.print(f"\n{title}", style="bold")
+        for test in tests[:_TESTS_LISTED]:
+            console.print(_plain(f"  {test}"))
+        if len(tests) > _TESTS_LISTED:
+            console.print(f"  and {len(tests) - _TESTS_LISTED} more")

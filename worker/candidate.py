@@ -1,0 +1,61 @@
+"""A possible fix, not yet tested."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from index.tokens import tokenize
+from worker.locate import Site
+from worker.report import Change, Origin
+from worker.source import Edit
+
+
+@dataclass(frozen=True)
+class Candidate:
+    site: Site
+    edits: tuple[Edit, ...]
+    likelihood: float
+    """The chance that this is the fix, given that the site is the place."""
+    origin: Origin
+
+    @property
+    def prior(self) -> float:
+        return self.site.probability * self.likelihood
+
+    @property
+    def swappable(self) -> bool:
+        """Whether it changes only the bodies of functions, at a line that the failing tests run themselves."""
+        syntax = self.site.source.syntax
+        # An insertion lies at the site, unless it is an import; the probe tells those apart for itself.
+        statements = (syntax.statement(edit.first if edit.stop > edit.first else self.site.line) for edit in self.edits)
+        return self.site.in_test_run and all(statement and statement.function for statement in statements)
+
+    @cached_property
+    def key(self) -> tuple[object, ...]:
+        """Equal for candidates that differ only in spacing, quotes or comments."""
+        edits = tuple((edit.first, edit.stop, *map(_shape, edit.lines)) for edit in self.edits)
+        return self.site.source.path, edits
+
+    @property
+    def old_code(self) -> str:
+        return "\n".join(self.site.source.text(edit.first, edit.stop - 1) for edit in self.edits)
+
+    @property
+    def new_code(self) -> str:
+        return "\n".join(line for edit in self.edits for line in edit.lines)
+
+    @property
+    def changes_nothing(self) -> bool:
+        lines = self.site.source.lines
+        return all(
+            list(map(_shape, edit.lines)) == list(map(_shape, lines[edit.first - 1 : edit.stop - 1]))
+            for edit in self.edits
+        )
+
+    @property
+    def change(self) -> Change:
+        source = self.site.source
+        return Change(source.path, source.content, source.apply(self.edits))
+
+
+def _shape(line: str) -> tuple[object, ...]:
+    return len(line) - len(line.lstrip()), *(token.text.replace("'", '"') for token in tokenize(line))

@@ -1,0 +1,90 @@
+"""The last stage of validation, which alone earns the word "tested": the user's command, afresh, on the exact bytes."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from worker.project import Command
+from worker.report import Change
+from worker.reproduce import Failure
+from worker.runners.fresh import run_fresh
+from worker.runners.results import COMMAND, Run, file_of, within
+from worker.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Verdict:
+    changes: tuple[Change, ...]
+    passed: bool
+    broken: tuple[str, ...] = ()
+    """Tests that pass without the change and not with it."""
+    tests_run: int = 0
+    whole_suite: bool = True
+
+
+def seconds_to_confirm(workspace: Workspace, failure: Failure) -> float:
+    """What to keep in hand for one final run."""
+    return min(1.0 + 1.5 * failure.suite_seconds, workspace.request.budget / 3)
+
+
+def confirm_changes(workspace: Workspace, failure: Failure, changes: Sequence[Change]) -> Verdict:
+    files = {change.path: change.after for change in changes}
+    baseline = failure.baseline
+    slowest = max((result.seconds for result in baseline.results.values() if not result.hung), default=0)
+    slow = any(target.hung or target.collector for target in failure.targets)
+    hang = max(10 * slowest, workspace.request.budget / (12 if slow else 30))
+    whole = baseline.complete and failure.suite_seconds < workspace.left
+    tests = None if whole else _affected(failure, changes)
+    scope = sorted(set(map(file_of, tests or ())))
+    only = None if any(target.collector for target in failure.targets) else tests
+    arguments = (workspace.sandbox, workspace.command, files, workspace.left, workspace.check)
+    run = run_fresh(*arguments, hang=hang, tests=only, scope=scope)
+
+    expected = [test for test in baseline.passed if whole or test in (tests or ())]
+    broken = {test for test in run.failed if test not in failure.excused and test not in failure.names}
+    broken |= {test for test in expected if run.complete and not _passes(run, test, absent=True)}
+    unseen = [test for test in broken if test not in baseline.results and "::" in test]
+    if unseen and not baseline.complete:
+        arguments = (workspace.sandbox, workspace.command, {}, workspace.left, workspace.check)
+        broken -= set(run_fresh(*arguments, hang=hang, tests=unseen, scope=sorted(set(map(file_of, unseen)))).failed)
+    # A wrapper may fail for reasons of its own, such as a linter that runs after the tests.
+    exits_well = run.status == 0 or bool(run.failed) or not whole
+    passed = run.complete and exits_well and not broken and targets_pass(failure, run)
+    passed = passed and all(_check_holds(workspace, check, files) for check in workspace.request.project.checks)
+    return Verdict(tuple(changes), passed, tuple(sorted(broken)), len(run.passed) + len(run.failed), whole)
+
+
+def _passes(run: Run, test: str, absent: bool) -> bool:
+    # Test ids that hold a time or an address differ between runs, so one that is missing has not broken.
+    if test not in run.results:
+        return absent and "[" in test
+    return run.results[test].status == "passed"
+
+
+def targets_pass(failure: Failure, run: Run) -> bool:
+    for target in failure.targets:
+        if not target.collector:
+            if not _passes(run, target.test, absent=False):
+                return False
+            continue
+        inside = [test for test in run.results if target.test == "conftest.py" or within(test, target.test)]
+        failed = {test for test in inside if run.results[test].status == "failed"}
+        if target.test in failed or failed - failure.excused or not set(inside).intersection(run.passed):
+            return False
+    return True
+
+
+def _affected(failure: Failure, changes: Sequence[Change]) -> list[str]:
+    paths = {change.path for change in changes}
+    covering = [test for test, lines in failure.passing.items() if any(path in paths for path, _ in lines)]
+    return [test for test in (*failure.names, *covering) if test != COMMAND]
+
+
+def _check_holds(workspace: Workspace, check: Command, files: dict[str, bytes]) -> bool:
+    status = workspace.run(check, files)[0]
+    if status is None or status == 0:
+        return status == 0
+    already_fails = workspace.run(check, {})[0] not in (0, None)
+    if already_fails:
+        workspace.notes.append(f"`{shlex.join(check)}` fails without the fix too, and was left out of the verdict.")
+    return already_fails

@@ -1,0 +1,100 @@
+"""The quick stages of validation: a candidate compiles, passes the failing tests, and passes those that cover it."""
+
+from typing import Literal
+
+from worker.candidate import Candidate
+from worker.confirm import targets_pass
+from worker.reproduce import Failure
+from worker.runners.lane import Lane
+from worker.runners.results import Run, file_of
+from worker.workspace import Workspace
+
+Screening = Literal["invalid", "failed", "hung", "passed"]
+
+_LEAST_SECONDS = 0.05
+_SECONDS_IF_HUNG = 0.1
+_SLACK = 4
+_PATIENT_SLACK = 15
+
+
+class Funnel:
+    def __init__(self, workspace: Workspace, failure: Failure) -> None:
+        self._workspace, self._failure = workspace, failure
+        self._targets = list(failure.names)
+        """Ordered so that the test that last stopped a candidate comes first."""
+        self._watched: list[str] = []
+        """Passing tests that some candidate broke in its final run."""
+        self._alone: dict[str, bool] = {}
+        self._scope = sorted(set(map(file_of, failure.names or list(failure.passing)[:1])))
+        self._needs_import = any(target.collector for target in failure.targets)
+
+    def watch(self, tests: tuple[str, ...]) -> None:
+        known = [test for test in tests if test in self._failure.baseline.results and "::" in test]
+        self._watched = list(dict.fromkeys([*known[:3], *self._watched]))[:12]
+
+    def screen(self, lane: Lane, candidate: Candidate, patient: bool) -> Screening:
+        targets = list(self._targets)
+        if self._needs_import:
+            run = self._import(lane, candidate, None, patient)
+            return _screening(run, targets_pass(self._failure, run))
+        if targets:
+            run = self._run(lane, candidate, targets, patient, new=not patient)
+            if killer := next((test for test in targets if test not in run.passed), None):
+                self._targets = [killer, *(test for test in targets if test != killer)]
+                return _screening(run, False)
+        for tests in (self._covering(candidate), self._watched):
+            passed = set(self._run(lane, candidate, tests, True, new=False).passed) if tests else set()
+            killer = next((test for test in tests if test not in passed), None)
+            if killer and self._stands_alone(lane, killer):
+                return "failed"
+        return "passed"
+
+    def _stands_alone(self, lane: Lane, test: str) -> bool:
+        """A test that needs others to run before it fails here with any candidate, and proves nothing."""
+        if test not in self._alone:
+            seconds = min(2 + 3 * self._failure.suite_seconds, self._workspace.left)
+            self._alone[test] = test in lane.run({}, seconds, tests=[test], scope=[file_of(test)]).passed
+        return self._alone[test]
+
+    def _covering(self, candidate: Candidate) -> list[str]:
+        statement = candidate.site.statement
+        lines = {(candidate.site.source.path, line) for line in (statement.lines if statement else ())}
+        passing = self._failure.passing
+        return [test for test in passing if file_of(test) in self._scope and not lines.isdisjoint(passing[test])]
+
+    def _run(self, lane: Lane, candidate: Candidate, tests: list[str], patient: bool, new: bool) -> Run:
+        if candidate.swappable:
+            lane.warm(self._scope, self._workspace.left)
+            limits = [min(self._limit(test, patient), max(self._workspace.left, 0.1) / 4) for test in tests]
+            if run := lane.swap(candidate.site.source.path, candidate.edits, tests, limits, new):
+                return run
+        return self._import(lane, candidate, tests, patient)
+
+    def _import(self, lane: Lane, candidate: Candidate, tests: list[str] | None, patient: bool) -> Run:
+        change, failure = candidate.change, self._failure
+        scope = list(dict.fromkeys(map(file_of, tests or failure.names)))
+        seconds = min(2 + 3 * failure.suite_seconds * (4 if patient else 1), self._workspace.left)
+        hang = max(self._limit(test, patient) for test in tests) * 3 + 1 if tests else seconds / 2
+        # After a broken import is mended, tests come to light that fail for other reasons.
+        tolerant = tests is None and bool(failure.excused.difference(failure.names))
+        return lane.run(
+            {change.path: change.after},
+            seconds,
+            tests=tests,
+            scope=[] if "conftest.py" in scope else scope,
+            hang=hang,
+            after_failure=None if tolerant else 0,
+            must_compile=True,
+        )
+
+    def _limit(self, test: str, patient: bool) -> float:
+        result = self._failure.baseline.results[test]
+        seconds = _SECONDS_IF_HUNG if result.hung else _LEAST_SECONDS + _SLACK * result.seconds
+        return seconds * (_PATIENT_SLACK if patient else 1)
+
+
+def _screening(run: Run, passed: bool) -> Screening:
+    if run.invalid:
+        return "invalid"
+    hung = run.status is None or any(result.hung for result in run.results.values())
+    return "passed" if passed else "hung" if hung else "failed"

@@ -1,0 +1,1 @@
+"""Writes candidate lines with a code model."""

@@ -1,0 +1,318 @@
+"""The small slips that any line can hold: a wrong operator, name or argument, or a missing call or condition.
+
+Mined edits know what is frequent; these families are exhaustive where history has gaps.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+from rapidfuzz.fuzz import ratio
+from tree_sitter import Node
+
+from worker.locate import Site
+from worker.propose.scope import Surroundings, is_variable, parameter_names
+from worker.syntax import ancestors, is_field, text
+
+Rewrites = Iterator[tuple[str, float]]
+"""New lines, each with a weight relative to the others of its family."""
+
+_ALIKE_TABLE = """
+    <,<=,>,>=,==,!=   ==,is   !=,is not   is,is not   in,not in   ==,in   and,or
+    +,-,*,/,//,%   *,**   &,|,^   <<,>>   =,+=,-=   +=,*=,/=,//=   &=,|=,^=   >>=,<<=
+    if,elif   if,while   break,continue   return,yield   raise,return   True,False,None
+    min,max   any,all   sum,len,max   sorted,reversed,list   list,tuple,set,dict   int,float,str,bool
+    str,repr,bytes   floor,ceil,round   isinstance,issubclass   getattr,hasattr   copy,deepcopy
+    strip,lstrip,rstrip   split,rsplit,splitlines   partition,rpartition   find,rfind,index   startswith,endswith
+    lower,upper,title,casefold   ljust,rjust,center   isdigit,isalpha,isalnum,isspace   encode,decode
+    append,extend,insert,add,update   keys,values,items   get,pop,setdefault   remove,discard,pop
+    pop,popleft   append,appendleft   match,search,fullmatch
+"""
+_ERRORS = ["ValueError", "TypeError", "KeyError", "IndexError", "AttributeError"]
+_ALIKE = [group.split(",") for group in re.split(r"\s{2,}", _ALIKE_TABLE.strip())] + [_ERRORS]
+_WRAPPERS = {"list": 1, "str": 1, "len": 0.7, "int": 0.7, "tuple": 0.5, "sorted": 0.5, "abs": 0.4, "set": 0.4}
+_WRAPPERS |= {"bool": 0.3, "float": 0.3, "reversed": 0.3, "repr": 0.3, "dict": 0.2, "iter": 0.2, "enumerate": 0.2}
+_SUFFIXES = {".strip()": 1, ".lower()": 1, "()": 1, ".copy()": 0.6, "[0]": 0.8, ".upper()": 0.4, ".items()": 0.5}
+_SUFFIXES |= {
+    ".values()": 0.4,
+    ".rstrip()": 0.4,
+    ".lstrip()": 0.3,
+    "[1:]": 0.6,
+    "[:-1]": 0.5,
+    "[-1]": 0.4,
+    "[::-1]": 0.2,
+}
+_ATOMS = ("identifier", "attribute", "call", "subscript")
+_OPERATIONS = ("binary_operator", "boolean_operator", "comparison_operator")
+_EMPTY = ("None", "0", "1", '""', "[]", "{}", "()", "True", "False")
+
+
+def condition_of(node: Node) -> bool:
+    """Whether the node's truth is what is used."""
+    parent = node.parent
+    if not parent:
+        return False
+    ternary = parent.type == "conditional_expression" and parent.named_children[1:2] == [node]
+    return is_field(node, "condition") or ternary or parent.type in ("boolean_operator", "not_operator", "if_clause")
+
+
+class Line:
+    def __init__(self, site: Site, surroundings: Surroundings) -> None:
+        self._site, self._around = site, surroundings
+        self._nodes = [node for node in site.source.syntax.nodes(site.line) if not any(ancestors(node, "type"))]
+        self._values = [node for node in self._nodes if self._is_value(node)]
+        self._variables = dict(sorted(surroundings.variables.items(), key=lambda pair: -pair[1])[:20])
+
+    @staticmethod
+    def _is_value(node: Node) -> bool:
+        holder = node.parent.type if node.parent else ""
+        if node.type == "identifier" and (not is_variable(node) or text(node) == "self" or "parameter" in holder):
+            return False
+        assigned = is_field(node, "left") and holder not in _OPERATIONS
+        unused = holder in ("expression_statement", "pattern_list", "dotted_name") or is_field(node, "function")
+        return node.type in (*_ATOMS, "binary_operator") and not assigned and not unused
+
+    def _with(self, node: Node, new: str) -> str:
+        return self._site.source.syntax.splice(self._site.line, (node, new))
+
+    def _of(self, *types: str) -> list[Node]:
+        return [node for node in self._nodes if node.type in types]
+
+    def _loose(self, node: Node, new: str) -> str:
+        """Puts in an expression that binds loosely, in brackets if what is around it binds more tightly."""
+        holder = node.parent.type if node.parent else ""
+        receiver = is_field(node, "object") or (holder == "subscript" and is_field(node, "value"))
+        additive = holder == "binary_operator" and text(node.parent and node.parent.children[1]) == "+"
+        logical = re.search(r" (or|and|if) ", new) and holder in (*_OPERATIONS, "not_operator", "list_splat")
+        tight = receiver or logical or (holder in ("binary_operator", "unary_operator") and not additive)
+        return self._with(node, f"({new})" if tight else new)
+
+    def alike(self) -> Rewrites:
+        code = self._site.code
+        masked = re.sub(r"""(["']).*?\1|#.*""", lambda match: "_" * len(match[0]), code)
+        for match in re.finditer(r"is not\b|not in\b|\w+|[-+*/%<>=!&|^]+", masked):
+            for group in (group for group in _ALIKE if match[0] in group):
+                for new in (word for word in group if word != match[0]):
+                    near = new.rstrip("=") == match[0].rstrip("=")
+                    yield code[: match.start()] + new + code[match.end() :], (2 if near else 1) / len(group) ** 0.5
+
+    def names(self) -> Rewrites:
+        for node in filter(is_variable, self._nodes):
+            old = text(node)
+            for name, weight in self._around.scope.names.items():
+                alike = (name in self._variables) == (old in self._variables)
+                fit = (1 if alike else 0.25) * (0.2 if "self" in (name, old) else 1)
+                yield self._with(node, name), weight * fit * _resemblance(old, name)
+
+    def attributes(self) -> Rewrites:
+        for node in self._of("attribute"):
+            receiver, attribute = node.named_children[0], node.named_children[-1]
+            seen = self._around.members.get(text(receiver), {})
+            for name, weight in {**self._around.scope.attributes, **seen}.items():
+                fit = 1 if name in seen else 0.3
+                yield self._with(attribute, name), weight * fit * _resemblance(text(attribute), name)
+
+    def substitutions(self) -> Rewrites:
+        for node in self._values:
+            whole = node.type != "identifier"
+            for new, weight in (self._around.expressions | (self._variables if whole else {})).items():
+                yield self._with(node, new), weight * _resemblance(text(node), new)
+            for name, weight in self._around.members.get(text(node), {}).items():
+                yield self._with(node, f"{text(node)}.{name}"), weight
+            if text(node) in self._around.members.get("self", ()):
+                yield self._with(node, f"self.{text(node)}"), 3
+
+    def off_by_one(self) -> Rewrites:
+        for node in self._of("integer"):
+            if text(node).isdecimal():
+                for new in {int(text(node)) + 1, int(text(node)) - 1, 0, -int(text(node))}:
+                    yield self._with(node, str(new)), 1
+        for node in self._values:
+            if not is_field(node, "object") and not condition_of(node):
+                yield from ((self._loose(node, f"{text(node)} {sign} 1"), 1) for sign in "+-")
+
+    def swaps(self) -> Rewrites:
+        splice, line = self._site.source.syntax.splice, self._site.line
+        lists = ("argument_list", "tuple", "expression_list", "pattern_list", "subscript", "slice", "list", "pair")
+        for node in self._of(*lists, *_OPERATIONS, "conditional_expression", "assignment"):
+            parts = [part for part in node.named_children if part.type not in ("keyword_argument", "comment")]
+            for one, other in combinations(parts[:6], 2):
+                yield splice(line, (one, text(other)), (other, text(one))), 1
+        for one, other in combinations(list(filter(is_variable, self._nodes))[:10], 2):
+            yield splice(line, (one, text(other)), (other, text(one))), 0.15
+
+    def negations(self) -> Rewrites:
+        for node in filter(condition_of, self._nodes):
+            code = text(node)
+            if node.type in _ATOMS:
+                yield from ((self._with(node, new), 1) for new in (f"not {code}", f"{code} is not None"))
+                yield self._with(node, f"{code} is None"), 0.3
+            elif node.type == "not_operator":
+                yield self._with(node, f"{code[4:]} is None"), 1
+            elif compared := re.fullmatch(r"(.+) is (not )?None", code):
+                yield self._with(node, compared[1] if compared[2] else f"not {compared[1]}"), 1
+
+    def removals(self) -> Rewrites:
+        wrappers = ("not_operator", "unary_operator", "conditional_expression", "attribute", "subscript", "await")
+        for node in self._of(*_OPERATIONS, *wrappers, "list", "list_splat"):
+            yield from ((self._with(node, text(part)), 1) for part in node.named_children[:3])
+        for call in self._of("call"):
+            function, arguments = call.named_children[0], call.named_children[-1]
+            inner = [*arguments.named_children[:2], function.child_by_field_name("object"), function]
+            yield from ((self._with(call, text(part)), 1) for part in inner if part)
+        for node in self._of("argument_list", "tuple", "list", "set", "dictionary"):
+            parts = list(map(text, node.named_children))
+            for index in range(len(parts)):
+                kept = ", ".join(parts[:index] + parts[index + 1 :])
+                yield self._with(node, text(node)[0] + kept + text(node)[-1]), 0.7
+        for clause in self._of("if_clause"):
+            yield self._site.code.replace(f" {text(clause)}", ""), 0.5
+
+    def wraps(self) -> Rewrites:
+        for node in self._values:
+            code = text(node)
+            yield from ((self._with(node, f"{name}({code})"), weight) for name, weight in _WRAPPERS.items())
+            yield from ((self._with(node, new), 0.4) for new in (f"[{code}]", f"-{code}", f"*{code}", f"await {code}"))
+            if node.type in _ATOMS:
+                yield from ((self._with(node, code + suffix), weight) for suffix, weight in _SUFFIXES.items())
+            if node.type == "binary_operator" and node.parent and node.parent.type == "binary_operator":
+                yield self._with(node, f"({code})"), 2
+        for node in self._of("subscript"):
+            yield self._with(node, f"{text(node.named_children[0])}.get({text(node.named_children[-1])})"), 2
+
+    def combinations(self) -> Rewrites:
+        """A value that should have been bounded by, added to or sliced by another."""
+        for node in self._values:
+            code = text(node)
+            whole = is_field(node, "right") and node.parent is not None and "assignment" in node.parent.type
+            target = {text(node.parent and node.parent.named_children[0]): 3.0} if whole else {}
+            for other, weight in ({"0": 2.0, "1": 0.3} | self._variables | target).items():
+                weight *= 3 if whole or (node.parent and node.parent.type == "return_statement") else 1
+                yield from ((self._with(node, f"{bound}({other}, {code})"), weight / 2) for bound in ("max", "min"))
+                if other.isidentifier():
+                    for new in (f"{code} + {other}", f"{code} - {other}", f"{other} + {code}"):
+                        yield self._loose(node, new), weight / 2
+                    yield from ((self._with(node, f"{code}[{cut}]"), weight / 4) for cut in (f"{other}:", f":{other}"))
+            yield from ((self._loose(node, f"{code} {sign} 2"), 0.3) for sign in ("*", "//", "**"))
+
+    def defaults(self) -> Rewrites:
+        for node in self._values:
+            if not condition_of(node):
+                yield from ((self._loose(node, f"{text(node)} or {empty}"), 0.3) for empty in _EMPTY[1:6])
+        literals = ("integer", "float", "string", "none", "true", "false", "list", "tuple", "dictionary")
+        for node in self._of(*literals):
+            scope = self._around.scope
+            same = scope.strings if node.type == "string" else scope.numbers if node.type in literals[:2] else {}
+            options = {**dict.fromkeys(_EMPTY, 0.5), **same, **self._variables, **self._around.expressions}
+            yield from ((self._with(node, new), weight) for new, weight in options.items())
+            if text(node) in ("[]", "()"):
+                for inner, weight in {text(node): 1.0, "0": 0.5, **self._variables}.items():
+                    yield self._with(node, f"[{inner}]" if node.type == "list" else f"({inner},)"), weight
+
+    def arguments(self) -> Rewrites:
+        function = self._site.source.syntax.function(self._site.line)
+        own = parameter_names(function) if function else []
+        statement = self._site.statement
+        for call in self._of("call"):
+            arguments = call.named_children[-1]
+            given = list(map(text, arguments.named_children))
+            positional = sum(part.type != "keyword_argument" for part in arguments.named_children)
+            if arguments.type != "argument_list":
+                continue
+            for new, weight in self._keywords(call, own):
+                spot = len(given) - (bool(given) and given[-1].startswith("**"))
+                yield self._with(arguments, f"({', '.join([*given[:spot], new, *given[spot:]])})"), weight
+            for new, weight in {**self._variables, "None": 0.5, "1": 0.4, "0": 0.4, '""': 0.2}.items():
+                for spot in range(positional + 1):
+                    share = weight * (0.5 if spot == positional else 0.15) * (new not in given)
+                    yield self._with(arguments, f"({', '.join([*given[:spot], new, *given[spot:]])})"), share
+        for node in self._of("keyword_argument"):
+            label = node.named_children[0]
+            for name in self._around.parameters(next(ancestors(node, "call"), node)):
+                yield self._with(label, name), 0.3 * _resemblance(text(label), name)
+        if statement and statement.first < self._site.line and self._nodes and self._site.code.endswith(","):
+            holder = self._nodes[0].parent
+            if holder and holder.type == "argument_list" and holder.parent:
+                margin = self._site.source.margin(self._site.line)
+                for new, weight in self._keywords(holder.parent, own):
+                    yield f"{self._site.code}\n{margin}{new},", weight / holder.named_child_count
+
+    def _keywords(self, call: Node, own: list[str]) -> Rewrites:
+        declared = self._around.parameters(call)
+        members = self._around.members.get("self", {})
+        for name in (name for name in dict.fromkeys([*declared, *own]) if f"{name}=" not in text(call)):
+            weight = 1.0 if name in declared else 0.15
+            if name in self._around.variables and name != "self":
+                yield f"{name}={name}", 4 * weight
+            yield from ((f"{name}=self.{member}", 3 * weight) for member in (name, f"_{name}") if member in members)
+            if name in declared:
+                yield from ((f"{name}={value}", 0.4) for value in ("True", "False", "None"))
+        if "kwargs" in self._around.variables:
+            yield "**kwargs", 2
+
+    def conditions(self) -> Rewrites:
+        for node in filter(condition_of, self._nodes):
+            if node.parent and node.parent.type in ("boolean_operator", "not_operator"):
+                continue
+            code = text(node)
+            inner = f"({code})" if " or " in code else code
+            used = {text(part): 2.0 for part in self._values if part.type in _ATOMS and text(part) in code}
+            for subject, weight in (self._variables | self._around.expressions | used).items():
+                for test in (subject, f"not {subject}", f"{subject} is None", f"{subject} is not None"):
+                    yield self._with(node, f"{inner} and {test}"), weight
+                    yield self._with(node, f"{code} or {test}"), weight * 0.7
+                    if subject in used and test in (subject, f"{subject} is not None"):
+                        yield self._with(node, f"{test} and {inner}"), weight * 2
+                    elif subject in used:
+                        yield self._with(node, f"{test} or {code}"), weight * 2
+                    if test in (subject, f"not {subject}"):
+                        yield self._with(node, test), weight * (2 if code == "True" else 0.3)
+
+    def statements(self) -> Rewrites:
+        code = self._site.code
+        for node in self._of("expression_statement"):
+            if node.named_children[0].type == "call":
+                yield f"return {code}", 1
+                receiver = code.partition(".")[0]
+                yield from (
+                    (f"{name} = {code}", 1 if name in (receiver, *code.split()) else 0.1) for name in self._variables
+                )
+        if code.startswith("yield "):
+            yield code.replace("yield from ", "yield ") if " from " in code else code.replace(" ", " from ", 1), 1
+        for node in self._of("return_statement"):
+            for new, weight in {**dict.fromkeys(_EMPTY, 0.1), **self._variables}.items():
+                yield self._with(node, f"return {new}"), weight / 2
+        if caught := re.fullmatch(r"except \(?([\w., ]+?)\)?((?: as \w+)?:)", code):
+            for error in _ERRORS:
+                yield f"except ({caught[1]}, {error}){caught[2]}", 0.3
+
+
+def _resemblance(old: str, new: str) -> float:
+    return 1 + 6 * (ratio(old, new) / 100) ** 3
+
+
+_FAMILIES: tuple[tuple[Callable[[Line], Rewrites], float, float], ...] = (
+    # A family's share of all fixes, and the total weight at which a line offers that family enough to earn it all.
+    (Line.alike, 0.07, 3),
+    (Line.names, 0.05, 6),
+    (Line.attributes, 0.03, 4),
+    (Line.substitutions, 0.025, 10),
+    (Line.off_by_one, 0.03, 5),
+    (Line.swaps, 0.02, 2),
+    (Line.negations, 0.025, 2),
+    (Line.removals, 0.035, 4),
+    (Line.wraps, 0.03, 12),
+    (Line.combinations, 0.015, 25),
+    (Line.defaults, 0.02, 8),
+    (Line.arguments, 0.04, 6),
+    (Line.conditions, 0.035, 15),
+    (Line.statements, 0.01, 2),
+)
+
+
+def rewrite_expressions(site: Site, surroundings: Surroundings) -> Rewrites:
+    line = Line(site, surroundings)
+    for family, share, enough in _FAMILIES:
+        found = [(code, weight) for code, weight in family(line) if code != site.code and weight]
+        total = max(sum(weight for _, weight in found), enough)
+        yield from ((code, share * weight / total) for code, weight in found)

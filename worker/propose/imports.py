@@ -1,0 +1,78 @@
+"""Imports a name that the error says is undefined."""
+
+import importlib
+import re
+import sys
+from collections import Counter
+from pathlib import PurePosixPath
+
+from worker.locate import Site
+from worker.propose.statements import Edits
+from worker.runners.results import Result
+from worker.source import Edit, Source
+from worker.syntax import Statement, text
+from worker.workspace import Workspace
+
+_USUAL_MODULES = (
+    "typing collections collections.abc itertools functools pathlib dataclasses datetime decimal fractions enum math "
+    "contextlib copy operator io abc os.path textwrap heapq bisect string urllib.parse statistics uuid"
+)
+
+
+def import_missing(workspace: Workspace, site: Site, target: Result) -> Edits:
+    undefined = re.search(r"NameError: name '(\w+)' is not defined", target.message)
+    if not undefined or target.frames[-1:] != ((site.source.path, site.line),):
+        return
+    name = undefined[1]
+    homes = _homes(workspace, site.source, name)
+    for rank, (module, _) in enumerate(homes.most_common(5)):
+        yield _add(site.source, module, name), 0.7 / (rank + 1) ** 2
+
+
+def _homes(workspace: Workspace, source: Source, name: str) -> Counter[str]:
+    """The modules that the name could come from, where "" means that it is a module itself."""
+    homes: Counter[str] = Counter({"": 2} if name in sys.stdlib_module_names else {})
+    homes.update(module for module in _USUAL_MODULES.split() if hasattr(importlib.import_module(module), name))
+    relative = any(line.startswith("from .") for line in source.lines)
+    for path in sorted(path for path in workspace.snapshot.files if path.endswith(".py") and path != source.path):
+        content = workspace.snapshot.read(path).decode(errors="replace")
+        if name not in content:
+            continue
+        neighbour = PurePosixPath(path).parent == PurePosixPath(source.path).parent
+        imported = re.findall(rf"^(?:from (\S+) )?import (?:\w+, )*{name}\b(?! as|\.)", content, re.MULTILINE)
+        homes.update({module: 3 for module in imported if neighbour or not module.startswith(".")})
+        if not workspace.is_test(path) and re.search(
+            rf"^((def|class) {name}\b|{name}( ?:.*)? =)", content, re.MULTILINE
+        ):
+            file = PurePosixPath(path).with_suffix("")
+            packages = [part.name for part in file.parents if f"{part}/__init__.py" in workspace.snapshot.files]
+            parts = [""] if relative and neighbour else packages[::-1]
+            homes[".".join([*parts, file.name]).removesuffix(".__init__") or "."] += 4
+    return homes
+
+
+def _add(source: Source, module: str, name: str) -> Edit:
+    top = [statement for statement in source.syntax.statements if statement.node.parent == source.syntax.root]
+    imports = [statement for statement in top if "import" in statement.node.type]
+    for statement in imports:
+        line = source.line(statement.first)
+        if listed := re.fullmatch(rf"from {re.escape(module)} import ([\w, ]+)", line):
+            names = sorted([*listed[1].split(", "), name], key=lambda each: (not each.isupper(), each))
+            return source.rewrite(statement.first, f"from {module} import {', '.join(names)}")
+    new = f"from {module} import {name}" if module else f"import {name}"
+    if not imports:
+        documented = bool(top) and top[0].is_docstring
+        if documented:
+            return Edit(top[0].last + 1, top[0].last + 1, ("", new))
+        spot = top[0].first if top else 1
+        return Edit(spot, spot, (new, "", "") if re.match("def |class |@", source.line(spot)) else (new, ""))
+    earlier: list[Statement] = [statement for statement in imports if _order(text(statement.node)) <= _order(new)]
+    spot = earlier[-1].last + 1 if earlier else imports[0].first
+    return Edit(spot, spot, (new,))
+
+
+def _order(code: str) -> tuple[bool, bool, bool, bool, str]:
+    """Import statements sort as isort has them: future, standard, third party, then relative."""
+    word, module = code.split()[:2]
+    standard = module.partition(".")[0] in sys.stdlib_module_names
+    return module != "__future__", module.startswith("."), not standard, word == "from", module

@@ -1,0 +1,117 @@
+"""Edits of whole statements: one too many, one missing, or one out of place."""
+
+import re
+from collections.abc import Iterator
+
+from rapidfuzz import process
+from rapidfuzz.fuzz import ratio
+
+from worker.locate import Site
+from worker.propose.scope import Surroundings, parameter_names
+from worker.source import Edit
+from worker.syntax import Statement, ancestors, first_line, last_line, text, walk
+
+Edits = Iterator[tuple[Edit, float]]
+
+
+def indent_unit(site: Site) -> str:
+    margins = (site.source.margin(statement.first) for statement in site.source.syntax.statements)
+    return next(filter(None, margins), "    ")
+
+
+def edit_statements(site: Site, surroundings: Surroundings) -> Edits:
+    yield from _siblings(site)
+    statement = site.statement
+    if statement and statement.first == site.line and statement.node.type.endswith("_statement"):
+        yield from _moves(site, statement)
+        if statement.function:
+            yield from _share(0.025, _guards(site, statement, surroundings))
+            yield from _share(0.025, _missing(site, statement, surroundings))
+    elif statement and site.code.endswith(","):
+        yield Edit(site.line, site.line + 1, ()), 0.01
+
+
+def _share(share: float, edits: Edits) -> Edits:
+    found = list(edits)
+    total = max(sum(weight for _, weight in found), 5)
+    yield from ((edit, share * weight / total) for edit, weight in found)
+
+
+def _siblings(site: Site) -> Edits:
+    """Lines elsewhere in the file that nearly say the same."""
+    others = {line.strip() for line in site.source.lines} - {site.code}
+    for code, score, _ in process.extract(site.code, sorted(others), scorer=ratio, limit=6, score_cutoff=65):
+        yield site.source.rewrite(site.line, code), 0.004 * (score / 100) ** 4
+
+
+def _moves(site: Site, statement: Statement) -> Edits:
+    source, node, unit = site.source, statement.node, indent_unit(site)
+    first, stop = statement.first, last_line(node) + 1
+    lines = tuple(source.lines[first - 1 : stop - 1])
+    before, after = node.prev_named_sibling, node.next_named_sibling
+    if before or after:
+        yield Edit(first, stop, ()), 0.008 / len(lines)
+    if after and after.type != "comment" and last_line(after) - first < 12:
+        gap = source.lines[stop - 1 : first_line(after) - 1]
+        following = source.lines[first_line(after) - 1 : last_line(after)]
+        yield Edit(first, last_line(after) + 1, (*following, *gap, *lines)), 0.004
+    if before and not after:
+        yield Edit(first, stop, tuple(line.removeprefix(unit) for line in lines)), 0.006
+    if before and before.type in ("if_statement", "for_statement", "while_statement", "with_statement"):
+        yield Edit(first, stop, tuple(unit + line if line else line for line in lines)), 0.004
+    if node.type == "if_statement" and not node.child_by_field_name("alternative") and len(lines) < 8:
+        yield Edit(first, stop, tuple(line.removeprefix(unit) for line in lines[len(statement.lines) :])), 0.002
+
+
+def _guards(site: Site, statement: Statement, surroundings: Surroundings) -> Edits:
+    """A check for None or emptiness, which leaves early or skips the statement."""
+    assert statement.function
+    margin, unit = site.source.margin(site.line), indent_unit(site)
+    body = tuple(site.source.lines[statement.first - 1 : statement.last])
+    used = {text(node) for node in site.source.syntax.nodes(site.line)}
+    returns = [text(node) for node in walk(statement.function) if node.type == "return_statement"]
+    exits = {code: 0.5 for code in returns if len(code) < 30 and "\n" not in code}
+    exits |= {"return None" if returns else "return": 1.0} | {
+        f"return {value}": 0.2 for value in ("False", "0", '""', "[]")
+    }
+    if any(loop != statement.node for loop in ancestors(statement.node, "for_statement", "while_statement")):
+        exits |= {"continue": 1.0, "break": 0.5}
+    for subject, weight in (surroundings.variables | surroundings.expressions).items():
+        if subject not in used or subject == "self":
+            continue
+        for absent, present in ((f"{subject} is None", f"{subject} is not None"), (f"not {subject}", subject)):
+            for leave, share in {**exits, f"return {subject}": 0.4}.items():
+                lines = (f"{margin}if {absent}:", margin + unit + leave)
+                yield Edit(site.line, site.line, lines), weight * share
+            if statement.node.type == "expression_statement":
+                lines = (f"{margin}if {present}:", *(unit + line for line in body))
+                yield Edit(statement.first, statement.last + 1, lines), weight * 2
+
+
+def _missing(site: Site, statement: Statement, surroundings: Surroundings) -> Edits:
+    """A statement that the file has elsewhere, or a plain one over the variables at hand."""
+    assert statement.function
+    source, variables = site.source, surroundings.variables
+    options: dict[str, float] = {}
+    for other in source.syntax.statements:
+        code = source.line(other.first).strip()
+        if other.function and other.first == last_line(other.node) and not other.is_docstring:
+            free = set(re.findall(r"(?<![.\w\"'])[a-z_]\w*\b(?![(\"']|=[^=])", code)) - {"return", "not", "if", "else"}
+            if free <= surroundings.scope.names.keys():
+                options[code] = 1.0 if other.function == statement.function else 0.3
+    for name, weight in variables.items():
+        options[f"return {name}"] = weight * 0.3
+        options |= {f"{name} {sign} 1": weight * 0.2 for sign in ("+=", "-=")}
+        for other_name, other_weight in variables.items() if len(variables) < 12 else ():
+            if "self" not in (name, other_name) and name != other_name:
+                options.setdefault(f"{name} = {other_name}", weight * other_weight * 0.2)
+                for method in ("append", "add"):
+                    options.setdefault(f"{name}.{method}({other_name})", weight * other_weight * 0.08)
+    if "self" in variables:
+        options |= {f"self.{name} = {name}": 1.0 for name in parameter_names(statement.function)[1:]}
+    options |= {"break": 0.5, "continue": 0.3}
+    spots = [site.line, *([last_line(statement.node) + 1] if not statement.node.next_named_sibling else [])]
+    for code, weight in options.items():
+        if not code.startswith("return") or len(spots) > 1:
+            for spot in spots[code.startswith("return") :]:
+                yield Edit(spot, spot, (source.margin(site.line) + code,)), weight

@@ -1,0 +1,176 @@
+"""Step 1: finds which tests really fail on the unpatched code, and what they run."""
+
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from pathlib import PurePosixPath
+
+from index.errors import SargamError
+from worker.runners.command import check_tests_ran
+from worker.runners.results import COMMAND, Line, Result, Run, file_of, within
+from worker.workspace import Workspace
+
+_MOST_TRACED_FAILURES = 12
+_MOST_TRACED_PASSES = 400
+_RERUNS = 4
+
+
+@dataclass(frozen=True)
+class Failure:
+    baseline: Run
+    targets: tuple[Result, ...] = ()
+    """The tests to repair, quickest first."""
+    flaky: tuple[str, ...] = ()
+    on_base: tuple[str, ...] = ()
+    excused: frozenset[str] = frozenset()
+    """Tests whose failure says nothing about a fix."""
+    passing: Mapping[str, frozenset[Line]] = field(default_factory=dict)
+    """The lines that a sample of the passing tests cover."""
+    import_lines: frozenset[Line] = frozenset()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(target.test for target in self.targets)
+
+    @property
+    def suite_seconds(self) -> float:
+        """About how long the tests that the baseline reached take once none hangs."""
+        return self.baseline.seconds - sum(result.seconds for result in self.baseline.results.values() if result.hung)
+
+
+def reproduce(workspace: Workspace) -> Failure:
+    request = workspace.request
+    request.progress("Running the tests")
+    baseline = _baseline(workspace)
+    failing = _select(workspace, baseline)
+    failure = Failure(baseline, excused=frozenset(baseline.failed))
+    if failing:
+        request.progress(f"Checking {len(failing)} failing test{'s' * (len(failing) > 1)}")
+        flaky = _flaky(workspace, failing)
+        failing = [result for result in failing if result.test not in flaky]
+        failure = _against_base(workspace, replace(failure, targets=tuple(failing), flaky=tuple(flaky)))
+    return _traced(workspace, failure) if failure.targets or request.message else failure
+
+
+def _baseline(workspace: Workspace) -> Run:
+    """The user's whole command. Once something has failed, a slow suite is cut short."""
+    request = workspace.request
+    run = workspace.lanes[0].run(
+        {},
+        workspace.left,
+        first=[*request.targets, *map(file_of, request.targets)],
+        hang=request.budget / 5,
+        after_failure=request.budget / 4,
+    )
+    check_tests_ran(run, workspace.command)
+    if not run.complete and all(run.results[test].kind == "Stopped" for test in run.failed):
+        raise SargamError(
+            f"the tests did not finish in {request.budget:g} s, and none had failed; "
+            "name the failing one with --target, or raise --budget"
+        )
+    results = {test: result for test, result in run.results.items() if result.kind != "Stopped"}
+    folder = PurePosixPath(request.project.folder)
+    # A doctest's file is the source itself.
+    files = {file_of(test) for test in results if not re.search(r"::[^\[]*\.", test) and "::test" in test.lower()}
+    workspace.test_files |= files | {str(folder / path) for path in files}
+    return replace(run, results=results)
+
+
+def _select(workspace: Workspace, baseline: Run) -> list[Result]:
+    def named(result: Result, name: str) -> bool:
+        hidden = result.collector and (within(name, result.test) or result.test.endswith("conftest.py"))
+        return within(result.test, name) or hidden or result.test == COMMAND
+
+    failing = [baseline.results[test] for test in baseline.failed]
+    if names := workspace.request.targets:
+        for name in names:
+            if baseline.complete and not any(named(result, name) for result in baseline.results.values()):
+                raise SargamError(f"no test is called {name}; give its id as pytest prints it")
+        failing = [result for result in failing if any(named(result, name) for name in names)]
+    problems = {result.test: _set_up_problem(workspace, result) for result in failing}
+    if failing and all(problems.values()):
+        raise SargamError(f"{failing[0].test} cannot run: {problems[failing[0].test]}")
+    return sorted((result for result in failing if not problems[result.test]), key=lambda result: result.seconds)
+
+
+def _set_up_problem(workspace: Workspace, result: Result) -> str | None:
+    if result.kind == "ModuleNotFoundError" and (missing := re.search(r"named '([\w]+)'", result.message)):
+        own = {part.removesuffix(".py") for path in workspace.snapshot.files for part in path.split("/")}
+        importers = [path for path, _ in result.frames[-1:] if not workspace.is_test(path)]
+        misspelt = get_close_matches(missing[1], own | sys.stdlib_module_names, cutoff=0.75)
+        moved = any(missing[1] in PurePosixPath(path).with_suffix("").parts for path in workspace.branch.on_base)
+        if not (importers and (misspelt or moved)):
+            return f"the module {missing[1]} is missing; install it in the tests' environment, or set PYTHONPATH"
+    if result.message.startswith("missing environment variable"):
+        return f"{result.message}; pass it with --env, or set it in the project's `variables`"
+    if result.kind == "FixtureLookupError":
+        return "a fixture is missing; install the pytest plugin that provides it"
+    if re.search(r"Connection refused|Network is unreachable|failure in name resolution", result.message):
+        return "it needs a service or the network, which the sandbox lacks; start the service with `services`"
+    return None
+
+
+def rerun(workspace: Workspace, tests: list[str], files: Mapping[str, bytes], seconds: float, **job: object) -> Run:
+    """Runs these tests alone. A file that could not be imported stands for all of its tests."""
+    lane = workspace.lanes[0]
+    only = None if any("::" not in test for test in tests) else tests
+    scope = [] if "conftest.py" in tests else list(dict.fromkeys(map(file_of, tests)))
+    return lane.run(files, min(seconds, workspace.left), tests=only, scope=scope, **job)
+
+
+def _flaky(workspace: Workspace, failing: list[Result]) -> list[str]:
+    """Those that pass when run again. A quick test is run several times."""
+    suspects = [result.test for result in failing if not result.hung]
+    flaky: list[str] = []
+    allowed, began = workspace.request.budget / 60, workspace.elapsed
+    for _ in range(_RERUNS):
+        if not suspects or workspace.elapsed - began > allowed:
+            break
+        run = rerun(workspace, suspects, {}, workspace.request.budget / 6)
+        flaky += [test for test in suspects if test in run.passed]
+        suspects = [test for test in suspects if test not in flaky]
+    return flaky
+
+
+def _against_base(workspace: Workspace, failure: Failure) -> Failure:
+    """Leaves out what the branch inherited, unless the caller asks for it or nothing else fails."""
+    branch, request = workspace.branch, workspace.request
+    if not branch.stated or not failure.targets:
+        return failure
+    old = [test for test in failure.names if not any(path.endswith(file_of(test)) for path in branch.added)]
+    hang = _patience(failure)
+    run = rerun(workspace, old, branch.on_base, request.budget / 10, hang=hang) if old else Run()
+    failed = {test for test in run.failed if run.results[test].kind != "Stopped"}
+    on_base = tuple(test for test in failure.names if test in failed)
+    targets = tuple(target for target in failure.targets if target.test not in failed)
+    if request.repair_inherited and (request.targets or not targets):
+        targets = failure.targets
+    return replace(failure, targets=targets, on_base=on_base, excused=failure.excused | failed)
+
+
+def _patience(failure: Failure) -> float:
+    return 0.3 + 10 * max((target.seconds for target in failure.targets if not target.hung), default=0)
+
+
+def _traced(workspace: Workspace, failure: Failure) -> Failure:
+    """Adds coverage of the failing tests, then of passing ones, nearest first, for as long as can be spared."""
+    if not workspace.lanes[0].forks:
+        return failure
+    workspace.request.progress("Tracing the tests")
+    budget, baseline = workspace.request.budget, failure.baseline
+    quickest = sorted(failure.targets, key=lambda target: target.hung)[:_MOST_TRACED_FAILURES]
+    names = [target.test for target in quickest]
+    run = rerun(workspace, names, {}, budget / 6, trace=True, hang=_patience(failure) * 2) if names else Run()
+    targets = [replace(target, lines=run.results.get(target.test, target).lines) for target in failure.targets]
+
+    near = set(map(file_of, names))
+    quick = [test for test in baseline.passed if baseline.results[test].seconds < budget / 300]
+    # One case of each parametrised test comes before the second of any.
+    seen: dict[str, int] = {}
+    turns = {test: seen.setdefault(test.partition("[")[0], index) < index for index, test in enumerate(quick)}
+    sample = sorted(quick, key=lambda test: (file_of(test) not in near, turns[test]))[:_MOST_TRACED_PASSES]
+    others = rerun(workspace, sample, {}, budget / 30, trace=True) if sample else Run()
+    passing = {test: frozenset(others.results[test].lines) for test in others.passed}
+    return replace(failure, targets=tuple(targets), passing=passing, import_lines=frozenset(run.import_lines))

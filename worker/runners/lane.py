@@ -1,0 +1,93 @@
+"""One sandbox that runs tests again and again, on one core."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from worker.project import Command
+from worker.runners.fresh import by_exit_status, finish, run_fresh, start_probed
+from worker.runners.results import Run
+from worker.runners.wire import Event, Wire, gather
+from worker.sandbox.sandbox import Sandbox
+from worker.source import Edit
+
+_GRACE_SECONDS = 1.0
+
+
+class Lane:
+    """Under pytest, jobs are forked from a process that has started already. Any other command is run afresh."""
+
+    def __init__(self, sandbox: Sandbox, command: Command, check: Callable[[], None]) -> None:
+        self._sandbox, self._command, self._check = sandbox, command, check
+        self._cold: Wire | None = None
+        self._warm: Wire | None = None
+        self._imported: set[str] = set()
+        self._started = self._warmed = False
+        self.forks = True
+        """False once the command has turned out not to be pytest."""
+
+    def run(self, files: Mapping[str, bytes], seconds: float, **job: Any) -> Run:
+        """Imports the project anew with these files in place. The probe's recorder reads the job's other fields."""
+        began = time.monotonic()
+        if self.forks and (failed_start := self._start(began + seconds)):
+            return failed_start if not files else self.run(files, seconds, **job)
+        if not self._cold or self._imported.intersection(files):
+            return run_fresh(self._sandbox, self._command, files, seconds, self._check, **job)
+        contents = {path: content.decode("latin-1") for path, content in files.items()}
+        left = max(seconds - (time.monotonic() - began), seconds / 2)
+        self._cold.send({**job, "mode": "cold", "files": contents, "seconds": left})
+        run = gather(self._cold.events(time.monotonic() + left + _GRACE_SECONDS, self._check, "end"))
+        return replace(run, output=self._process.output)
+
+    def warm(self, scope: Iterable[str], seconds: float) -> None:
+        """Collects these test files once, for `swap`."""
+        deadline = time.monotonic() + seconds
+        if not self.forks or self._start(deadline) or self._warmed or not self._cold:
+            return
+        self._warmed = True
+        self._cold.send({"mode": "warm", "scope": sorted(scope)})
+        self._warm = self._listener.accept(self._process, deadline, self._check)
+        if self._warm:
+            list(self._warm.events(deadline, self._check, "ready"))
+
+    def swap(
+        self, path: str, edits: Sequence[Edit], tests: Sequence[str], limits: Sequence[float], new: bool
+    ) -> Run | None:
+        """Runs tests with the edits swapped into live functions, until one fails. None if they need an import."""
+        if not self._warm or self._warm.broken:
+            return None
+        job = {"path": path, "edits": list(map(asdict, edits)), "tests": tests, "limits": limits, "new": new}
+        self._warm.send(job)
+        deadline = time.monotonic() + 3 * sum(limits) + 3 * _GRACE_SECONDS
+        events: list[Event] = list(self._warm.events(deadline, self._check, "end"))
+        if self._warm.broken:
+            self.close()
+        return None if events and events[-1].get("verdict") == "needs_import" else gather(iter(events))
+
+    def close(self) -> None:
+        if self._started:
+            self._process.stop()
+            for connection in (self._cold, self._warm, self._listener):
+                if connection:
+                    connection.close()
+        self._cold = self._warm = None
+        self._started = self._warmed = False
+
+    def _start(self, deadline: float) -> Run | None:
+        """Starts the sandbox unless it is up. If no pytest answers, returns what the command did instead."""
+        if self._cold and not self._cold.broken:
+            return None
+        self.close()
+        began = time.monotonic()
+        self._process, self._listener = start_probed(self._sandbox, self._command, {}, {"mode": "serve"})
+        self._started = True
+        self._cold = self._listener.accept(self._process, deadline, self._check)
+        if not self._cold:
+            self.forks = False
+            status = finish(self._process, deadline, self._check)
+            return by_exit_status(self._sandbox, self._process, status, time.monotonic() - began)
+        for event in self._cold.events(deadline, self._check, "ready"):
+            if isinstance(event.get("imported"), list):
+                self._imported = set(map(str, event["imported"]))
+        return None

@@ -1,0 +1,202 @@
+"""Reports each test's result to the host, stops tests that hang, and traces the lines that they run."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Generator
+from types import FrameType
+from typing import Any
+
+import pytest
+
+from .channel import Channel
+
+_clock = time.perf_counter
+_SECOND_HANG_SECONDS = 0.25
+
+
+class Hang(BaseException):
+    pass
+
+
+def _shown(value: Any) -> str:
+    try:
+        return repr(value)
+    except Exception:
+        return ""
+
+
+class Tracer:
+    """Records the project's lines in the order in which each last ran."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._paths: dict[str, str | None] = {}
+        self._lines: dict[tuple[str, int], int] = {}
+        self._steps = 0
+
+    def path(self, filename: str) -> str | None:
+        if filename not in self._paths:
+            full = os.path.realpath(filename)
+            ours = full.startswith(self._root + "/") and "/site-packages/" not in full and filename.endswith(".py")
+            self._paths[filename] = full[len(self._root) + 1 :] if ours else None
+        return self._paths[filename]
+
+    def start(self) -> None:
+        threading.settrace(self._call)
+        sys.settrace(self._call)
+
+    def stop(self) -> list[tuple[str | None, int]]:
+        sys.settrace(None)
+        lines, self._lines = self._lines, {}
+        return [(self._paths[name], line) for name, line in sorted(lines, key=lines.__getitem__) if line]
+
+    def _call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        return self._line if self.path(frame.f_code.co_filename) else None
+
+    def _line(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if event == "line":
+            self._steps += 1
+            self._lines[frame.f_code.co_filename, frame.f_lineno] = self._steps
+        return self._line
+
+
+class Recorder:
+    def __init__(self, channel: Channel, root: str, job: dict[str, Any]) -> None:
+        self._channel, self._root, self._job = channel, root, job
+        self._tracer = Tracer(root)
+        self._problem: dict[str, Any] = {}
+        self._compared: list[str] = []
+        self._seconds = 0.0
+        self._hung_in: set[Any] = set()
+        self._began = self._test_began = _clock()
+        self._failed = False
+
+    def begin(self) -> None:
+        self._watch()
+        if self._job.get("trace"):
+            self._tracer.start()
+
+    def describe(self, error: BaseException) -> dict[str, Any]:
+        # Pytest wraps errors from imports and from conftest files in its own.
+        while type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__context__:
+            error = error.__context__
+        walked = list(traceback.walk_tb(error.__traceback__))
+        cause = error.__cause__ or error.__context__
+        if cause:
+            walked += traceback.walk_tb(cause.__traceback__)
+        frames = [(self._tracer.path(frame.f_code.co_filename), line) for frame, line in walked]
+        if isinstance(error, SyntaxError) and error.filename:
+            frames.append((self._tracer.path(error.filename), error.lineno or 1))
+        message = "".join(traceback.format_exception_only(type(error), error))
+        if walked and walked[-1][0].f_code.co_name == "__getitem__" and walked[-1][0].f_globals is vars(os):
+            message = f"missing environment variable {error}"
+        return {
+            "kind": type(error).__name__,
+            "message": re.sub(r"\x1b\[[0-9;]*m", "", message)[:4000],
+            "frames": [frame for frame in frames if frame[0] and frame[1]][-40:],
+            "compared": self._compared if isinstance(error, AssertionError) else [],
+        }
+
+    def report_error(self, name: str, error: BaseException) -> None:
+        lines = self._tracer.stop() if self._job.get("trace") else []
+        self._channel.send("result", test=name, status="failed", collector=True, lines=lines, **self.describe(error))
+        self._failed = True
+        self.begin()
+
+    def _watch(self) -> None:
+        self._test_began = _clock()
+        if self._job.get("hang"):
+            signal.signal(signal.SIGALRM, self._check)
+            first = min(self._job["hang"], _SECOND_HANG_SECONDS) if self._hung_in else self._job["hang"]
+            signal.setitimer(signal.ITIMER_REAL, first, 0.5)
+
+    def _check(self, number: int, frame: FrameType | None) -> None:
+        """A test that is where an earlier one hung is not given the whole limit again."""
+        stack = [entry.f_code for entry, _ in traceback.walk_stack(frame)]
+        ours = [code for code in stack if self._tracer.path(code.co_filename)]
+        if _clock() - self._test_began >= self._job["hang"] * 0.95 or self._hung_in.intersection(ours):
+            self._hung_in.update(ours[:-1] or ours)
+            raise Hang("the test did not finish")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collectstart(self, collector: Any) -> None:
+        self._watch()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
+        yield
+        if self._job.get("tests") is not None:
+            named = {item.nodeid: item for item in items}
+            items[:] = [named[test] for test in self._job["tests"] if test in named]
+        early = tuple(self._job.get("first", ()))
+        items.sort(key=lambda item: not item.nodeid.startswith(early))
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        lines = self._tracer.stop() if self._job.get("trace") else []
+        self._channel.send("collected", lines=lines)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_exception_interact(self, node: Any, call: Any) -> None:
+        if isinstance(node, pytest.Collector):
+            self.report_error(node.nodeid, call.excinfo.value)
+            self._stop_if_done()
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._channel.send("start", test=nodeid)
+        self._compared = []
+        self.begin()
+
+    def pytest_assertrepr_compare(self, left: Any, right: Any) -> None:
+        # The assertion's own message abridges both sides.
+        self._compared = [(side if isinstance(side, str) else _shown(side))[:4000] for side in (left, right)]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        paused = sys.gettrace() if self._job.get("trace") else None
+        if paused:
+            sys.settrace(None)
+        report = (yield).get_result()
+        if report.failed and call.excinfo and not self._problem:
+            self._problem = self.describe(call.excinfo.value)
+        if call.when == "setup" and report.passed:
+            self._watch()
+            if paused:
+                sys.settrace(paused)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        # Under xdist, reports of several tests arrive interleaved, so each phase is sent on its own.
+        if report.when != "call" and report.passed:
+            self._seconds += report.duration
+            return
+        lines = self._tracer.stop() if self._job.get("trace") else []
+        seconds, self._seconds = self._seconds + report.duration, 0.0
+        problem, self._problem = self._problem, {}
+        self._channel.send("result", test=report.nodeid, status=report.outcome, seconds=seconds, lines=lines, **problem)
+        self._failed |= report.failed
+
+    def pytest_runtest_logfinish(self) -> None:
+        self._stop_if_done()
+
+    def _stop_if_done(self) -> None:
+        patience = self._job.get("after_failure")
+        if self._failed and patience is not None and _clock() - self._began >= patience:
+            os._exit(1)
+
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        if exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
+            self._channel.send("complete")
+
+    def pytest_collectreport(self, report: Any) -> None:
+        # Xdist's controller hears of a collection error through this hook alone.
+        if report.failed:
+            self._channel.send("result", test=report.nodeid, status="failed", collector=True)

@@ -1,0 +1,63 @@
+"""What a run of the tests showed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Line = tuple[str, int]
+
+COMMAND = "(the test command)"
+"""Stands for a test where a command reports nothing but its exit status."""
+
+
+@dataclass(frozen=True)
+class Result:
+    test: str
+    status: Literal["passed", "failed", "skipped"]
+    seconds: float = 0.0
+    collector: bool = False
+    """Whether this is a file that could not be imported, and not a test."""
+    kind: str = ""
+    message: str = ""
+    compared: tuple[str, ...] = ()
+    """The two sides of the assertion that failed."""
+    frames: tuple[Line, ...] = ()
+    """The project's part of the traceback, outermost first."""
+    lines: tuple[Line, ...] = ()
+    """In a traced run, the lines covered, ending with the one that ran last."""
+
+    @property
+    def hung(self) -> bool:
+        return self.kind == "Hang"
+
+
+@dataclass(frozen=True)
+class Run:
+    results: Mapping[str, Result] = field(default_factory=dict)
+    complete: bool = False
+    """Whether every selected test was reached."""
+    status: int | None = None
+    """The exit status, or None if the run was stopped."""
+    seconds: float = 0.0
+    output: str = ""
+    import_lines: tuple[Line, ...] = ()
+    invalid: bool = False
+    """The candidate does not compile, or compiles to something already tried."""
+
+    @property
+    def failed(self) -> list[str]:
+        return [test for test, result in self.results.items() if result.status == "failed"]
+
+    @property
+    def passed(self) -> list[str]:
+        return [test for test, result in self.results.items() if result.status == "passed"]
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
+def within(test: str, name: str) -> bool:
+    """Whether the name is the test's own, or that of its function, class, file or folder."""
+    name = name.rstrip("/")
+    return test == name or test.startswith((f"{name}::", f"{name}[", f"{name}/"))

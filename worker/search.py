@@ -1,0 +1,108 @@
+"""Step 3: lists the candidates that need no model: past patches adapted to each site, and edits from the evidence."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+from index.corpus import History
+from index.errors import SargamError
+from worker.candidate import Candidate
+from worker.clues import Clues
+from worker.frontier import Frontier
+from worker.locate import Site
+from worker.propose.errors import follow_error
+from worker.propose.expressions import rewrite_expressions
+from worker.propose.imports import import_missing
+from worker.propose.quoted import follow_request
+from worker.propose.removed import restore_removed
+from worker.propose.repeats import repeated
+from worker.propose.scope import Surroundings, survey
+from worker.propose.statements import Edits, edit_statements
+from worker.report import Origin
+from worker.reproduce import Failure
+from worker.source import Edit
+from worker.syntax import text
+from worker.workspace import Workspace
+
+_BEST_LIKELIHOOD = 0.05
+"""About what a site's best candidate is worth. A site is not looked at until the search has come down to that."""
+_WORTH_REPEATING = 0.003
+
+FROM_REQUEST = Origin("search", "the request's own words")
+
+
+@contextmanager
+def learning(workspace: Workspace, history: History | None) -> Iterator[Callable[[], None]]:
+    """Reads the ancestors of HEAD while the body runs and, unless told to stop, for a share of the budget."""
+    stopped = threading.Event()
+    until = time.monotonic() + workspace.request.budget / 15
+
+    def learn() -> None:
+        try:
+            if history and workspace.request.learn:
+                history.learn(workspace.snapshot.checkout, stop=lambda: stopped.is_set() or time.monotonic() > until)
+        except SargamError as error:
+            workspace.notes.append(f"History was not read: {error}")
+
+    thread = threading.Thread(target=learn, daemon=True)
+    thread.start()
+    try:
+        yield stopped.set
+        thread.join(max(until - time.monotonic(), 0))
+    finally:
+        stopped.set()
+        thread.join(2)
+
+
+def search(
+    workspace: Workspace, failure: Failure, clues: Clues, sites: list[Site], history: History | None
+) -> Frontier:
+    frontier = Frontier()
+    for site in sites:
+        expansion = partial(_candidates, workspace, failure, clues, history, site)
+        frontier.defer(expansion, site.probability * _BEST_LIKELIHOOD)
+    return frontier
+
+
+def _candidates(
+    workspace: Workspace, failure: Failure, clues: Clues, history: History | None, site: Site
+) -> Iterator[Candidate]:
+    surroundings = survey(workspace, site, clues)
+    found = list(_adapted(site, surroundings, clues, history)) if history else []
+    for origin, edits in _rules(workspace, failure, clues, site, surroundings):
+        found += (Candidate(site, (edit,), likelihood, origin) for edit, likelihood in edits)
+    yield from found
+    for candidate in found:
+        if candidate.likelihood >= _WORTH_REPEATING:
+            for edits in repeated(candidate):
+                yield replace(candidate, edits=edits, likelihood=candidate.likelihood * 0.15)
+
+
+def _adapted(site: Site, surroundings: Surroundings, clues: Clues, history: History) -> Iterator[Candidate]:
+    function = text(site.source.syntax.function(site.line))
+    for found in history.adapt(site.code, surroundings.scope, function=function, intent=clues.intent):
+        origin = Origin("search", "an edit that is common in past fixes", edit=found.edit)
+        if patch := found.patch:
+            origin = Origin("search", "a past patch", patch.commit, patch.intent, patch.url or "", found.edit)
+        yield Candidate(site, (site.source.rewrite(site.line, found.text),), found.probability, origin)
+
+
+def _rules(
+    workspace: Workspace, failure: Failure, clues: Clues, site: Site, surroundings: Surroundings
+) -> Iterator[tuple[Origin, Edits]]:
+    margin = site.source.margin(site.line)
+    rewrites = (
+        (Edit(site.line, site.line + 1, tuple((margin + code).split("\n"))), likelihood)
+        for code, likelihood in rewrite_expressions(site, surroundings)
+    )
+    built_in = Origin("search", "a built-in edit")
+    yield built_in, rewrites
+    yield built_in, edit_statements(site, surroundings)
+    yield Origin("search", "what this branch removed"), restore_removed(site, workspace.branch.hunks(site.source))
+    yield FROM_REQUEST, follow_request(site, clues.intent)
+    for target in failure.targets[:3]:
+        yield Origin("search", "the error message"), follow_error(site, surroundings, target)
+        yield Origin("search", "the error message"), import_missing(workspace, site, target)
