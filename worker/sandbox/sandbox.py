@@ -72,8 +72,7 @@ class Sandbox:
             publish(folder, "start", os.fsencode(self._script(command, folder, environment, bool(files), services)))
             words = ["/bin/sh", str(self.inside(folder) / "start")]
             if request.sandboxed:
-                here = snapshot.checkout / request.project.folder
-                shown = {*toolchain(command[0], here, request.variables, snapshot), *request.visible, *snapshot.shared}
+                shown = {*toolchain(command[0], request, snapshot), *request.visible, *snapshot.shared}
                 mounts = [
                     *(Mount(path, path) for path in shown),
                     *(Mount(path, self.inside(path)) for path in (snapshot.tree, folder)),
@@ -96,6 +95,7 @@ class Sandbox:
         home = "/tmp/home" if request.sandboxed else str(folder / "home")
         defaults = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", "HOME": home, "USER": "sargam"}
         environment = {**defaults, **request.variables, **request.project.variables, **variables}
+        environment["SARGAM_CHECKOUT"] = str(root)
         entries = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry]
         if not request.sandboxed:
             # Without a mount namespace the copy lies elsewhere, and has to come before an editable install.
@@ -128,8 +128,9 @@ class Sandbox:
             "passwd": f"root:x:0:0::/root:/bin/sh\nsargam:x:{self.user}:{group}::/tmp/home:/bin/sh\n",
             "group": f"root:x:0:\nsargam:x:{group}:\n",
             "hosts": "127.0.0.1 localhost\n::1 localhost\n",
+            "sargam-checkout": str(self.snapshot.checkout),
         }
-        return [Mount(publish(folder, name, text.encode()), Path("/etc", name)) for name, text in contents.items()]
+        return [Mount(publish(folder, name, os.fsencode(text)), Path("/etc", name)) for name, text in contents.items()]
 
 
 def _mapped(user: int) -> bool:

@@ -3,14 +3,20 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
+from worker.request import Request
 from worker.sandbox.snapshot import Snapshot
 
 
-def toolchain(program: str, folder: Path, variables: Mapping[str, str], snapshot: Snapshot) -> set[Path]:
+def toolchain(program: str, request: Request, snapshot: Snapshot) -> set[Path]:
     """`PATH`, `PYTHONPATH`, the Python installations behind them, and what those have installed as editable."""
+    folder, variables = snapshot.checkout / request.project.folder, request.variables
+    search = map(Path, variables.get("PATH", "").split(os.pathsep))
+    if any(entry.is_relative_to(shown) for entry in search for shown in request.visible):
+        # Set-up wrote this environment and the repository chose the command, so neither may reveal more of the host.
+        return set()
 
     def trusted(path: Path) -> bool:
         # A link or a `pyvenv.cfg` that a pull request committed must not choose what the host reveals.

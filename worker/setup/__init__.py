@@ -1,0 +1,1 @@
+"""Builds the environment that a project's tests run in."""
