@@ -8,11 +8,16 @@ import sys
 
 import typer
 
-from bot.cli import fix
+from bot.cli import control, doctor, fix, serve
 from index.errors import SargamError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command(cls=fix.FixCommand)(fix.fix)
+app.command()(doctor.doctor)
+app.command()(serve.serve)
+app.command()(serve.worker)
+app.command()(control.control)
+app.command()(control.runs)
 
 
 @app.callback()

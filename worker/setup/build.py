@@ -21,7 +21,7 @@ from worker.sandbox.sandbox import open_sandbox, publish
 from worker.setup.proxy import Proxy
 from worker.setup.pythons import Python
 from worker.setup.recipe import Recipe
-from worker.setup.registries import Registries
+from worker.setup.registries import PYPI, Registries
 from worker.setup.sources import Sources
 
 SECONDS = 20 * 60
@@ -43,9 +43,12 @@ class SetupFailed(SargamError):
 class Environment:
     variables: dict[str, str]
     visible: tuple[Path, ...]
+    python: Python
 
     def applied_to(self, request: Request) -> Request:
-        return replace(request, variables=self.variables, visible=self.visible)
+        # With the command settled, nobody searches the environment for pytest from the host.
+        project = replace(request.project, test=request.project.test or ("python", "-m", "pytest"))
+        return replace(request, project=project, variables=self.variables, visible=self.visible)
 
 
 def environment_in(files: Path, python: Python) -> Environment:
@@ -53,7 +56,7 @@ def environment_in(files: Path, python: Python) -> Environment:
     venv = str(files / "venv")
     variables = {"PATH": f"{venv}/bin:{files}/tools:{SYSTEM_PATH}", "VIRTUAL_ENV": venv, "CI": "true"}
     variables |= {"UV_PROJECT_ENVIRONMENT": venv, "UV_PYTHON": f"{venv}/bin/python", "UV_PYTHON_DOWNLOADS": "never"}
-    return Environment(variables | {"UV_NO_SYNC": "1"}, (files, python.installation, Path(find_uv_bin())))
+    return Environment(variables | {"UV_NO_SYNC": "1"}, (files, python.installation, Path(find_uv_bin())), python)
 
 
 def build(
@@ -76,6 +79,10 @@ def build(
             publish(folder, "job.json", json.dumps({**job, "tag": sources.tag(), "steps": recipe.steps}).encode())
             publish(folder, "authority.pem", proxy.authority)
             publish(folder, "constraints.txt", recipe.constraints.encode())
+            if registries.index.url != PYPI:
+                # A variable would overrule the project's own choice of index, as a file of the system's does not.
+                mirror = f"[[index]]\nurl = {json.dumps(registries.index.url)}\ndefault = true\n"
+                publish(folder, "uv/uv.toml", mirror.encode())
             for script in INSIDE:
                 publish(folder, script.name, script.read_bytes())
             variables = _installer_variables(registries, inside)
@@ -91,7 +98,8 @@ def _installer_variables(registries: Registries, inside: Path) -> dict[str, str]
     private = " ".join(address.url for address in registries.private)
     return {
         **dict.fromkeys(_TRUST.split(), str(inside / "authority.pem")),
-        **dict.fromkeys(("UV_DEFAULT_INDEX", "PIP_INDEX_URL"), registries.index.url),
+        "XDG_CONFIG_DIRS": str(inside),
+        "PIP_INDEX_URL": registries.index.url,
         **dict.fromkeys(("UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL") if private else (), private),
         "PIP_TRUSTED_HOST": " ".join(each.origin[1] for each in registries.reachable if each.origin[0] == "http"),
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",

@@ -23,7 +23,7 @@ def cached(
             files = entry / "files"
             with _locked(entry / "building", fcntl.LOCK_EX, check):
                 if not (entry / "ready").exists():
-                    _remove(files)
+                    remove_folder(files)
                     files.mkdir()
                     build(files)
                 if keep:
@@ -71,12 +71,15 @@ def _evict(cache: Path) -> None:
             with suppress(FileNotFoundError):
                 if (handle := _try_lock(entry, fcntl.LOCK_EX)) is not None:
                     (entry / "ready").unlink(missing_ok=True)
-                    _remove(entry)
+                    remove_folder(entry)
                     os.close(handle)
 
 
-def _remove(folder: Path) -> None:
+def remove_folder(folder: Path) -> None:
     """These two follow no link inside the folder, and cope with any depth and any mode."""
     if folder.exists():
         subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
         subprocess.run(["rm", "-rf", folder], capture_output=True)
+
+
+_remove = remove_folder

@@ -72,7 +72,7 @@ def choose_python(sources: Sources) -> Python:
         if matches := [python for python in fitting if python.is_release(wanted)]:
             return next((python for python in matches if str(python.version) == wanted), matches[-1])
     if fitting and not pinned:
-        return fitting[0]
+        return max(python for python in fitting if python.is_release(str(fitting[0].version)))
     asked = " and ".join(filter(None, (pinned, " or ".join(map(str, ranges)))))
     present = ", ".join(dict.fromkeys(str(python.version) for python in installed)) or "none"
     raise SargamError(

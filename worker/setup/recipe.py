@@ -1,6 +1,7 @@
 """Works out from a project's files which commands install it and what its tests need."""
 
 import configparser
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 
 from worker.project import Command, Project
 from worker.setup import poetry
+from worker.setup.registries import PYPI
 from worker.setup.sources import Sources
 
 _INSTALL = ("uv", "pip", "install")
@@ -80,14 +82,15 @@ def _locked_by_uv(sources: Sources) -> bool:
 def _uv(project: Project, manifest: Mapping[str, Any]) -> tuple[Step, ...]:
     sync = ("uv", "sync", "--all-packages", *_flags("--extra", _extras(project, manifest)), *_groups(project, manifest))
     # Locking again follows a mirror and a changed manifest, but can fail where the lock as it stands installs.
-    return ((sync, (*sync, "--frozen", "--no-config")),)
+    # The last attempt is for a project that insists on another version of uv.
+    return ((sync, (*sync, "--frozen"), (*sync, "--frozen", "--no-config")),)
 
 
 def _pip(sources: Sources, manifest: Mapping[str, Any]) -> Iterator[Step]:
     project, tox = sources.project, _tox(sources)
     files = [name for name in sources.requirement_files() if not sources.has(f"{name.removesuffix('.in')}.txt")]
     for name in _for_tests(files, project):
-        yield ((*_INSTALL, "-r", name),)
+        yield ((*_INSTALL, "-r", name, *_own_index(sources, name)),)
     if needed := [*tox["deps"], *manifest.get("tool", {}).get("uv", {}).get("dev-dependencies", [])]:
         # These may rest on what only tox can supply, and the tests will name whatever they really lack.
         yield ((*_INSTALL, *needed), ("true",))
@@ -103,6 +106,16 @@ def _pip(sources: Sources, manifest: Mapping[str, Any]) -> Iterator[Step]:
         yield (editable, (*_INSTALL, "-r", "pyproject.toml", *_flags("--extra", extras), *groups))
     elif groups:
         yield ((*_INSTALL, *groups),)
+
+
+def _own_index(sources: Sources, name: str) -> Command:
+    """Left in the file, an index would lose to the operator's mirror, where a stranger may own a private name."""
+    text = sources.text(name)
+    included = (posixpath.join(posixpath.dirname(name), other) for other in re.findall(r"(?m)^-r *(\S+)", text)[:20])
+    text = "\n".join([text, *map(sources.text, included)])
+    urls = re.findall(r"(?m)^(?:-i|--index-url)[ =]*(https?://\S+)", text)[:1]
+    # Where CI fills in a password from a variable, the proxy has the operator's.
+    return _flags("--default-index", (re.sub(r"//[^/]*\$[^/]*@", "//", url) for url in urls if url.rstrip("/") != PYPI))
 
 
 def _tox(sources: Sources) -> dict[str, list[str]]:

@@ -1,0 +1,34 @@
+"""`sargam doctor`: tries this machine, or a project's settings, and gives each failure its remedy."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_LINES_SHOWN = 15
+
+
+def doctor(
+    path: Annotated[Path | None, typer.Argument(help="A project to set up and test as the bot would.")] = None,
+) -> None:
+    """Check this machine or, given a path, that project's uncommitted settings. Exits with 1 if a check fails."""
+    from rich.console import Console
+
+    from bot.cli.report import _plain
+    from bot.diagnosis import examine_machine, examine_project
+    from bot.setup import SetupSettings
+
+    settings, console = SetupSettings.load(), Console(soft_wrap=True, highlight=False)
+    healthy = True
+    with console.status("Checking") as status:
+
+        def progress(doing: str) -> None:
+            status.update(_plain(doing))
+
+        for finding in examine_project(path, settings, progress) if path else examine_machine(settings, progress):
+            healthy &= finding.good
+            mark = _plain("ok    ", "green") if finding.good else _plain("FAIL  ", "bold red")
+            console.print(mark + _plain(f"{finding.subject:<10} {finding.text}"))
+            for line in finding.output.strip().splitlines()[-_LINES_SHOWN:]:
+                console.print(_plain(f"      | {line[:300]}", "dim"))
+    raise typer.Exit(0 if healthy else 1)
