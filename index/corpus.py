@@ -26,7 +26,7 @@ from index.patch import Hit, Patch, PullRequest, ReviewComment
 from index.pulls import PullSource
 from index.schema import Repository, StoredCommit, StoredPatch, StoredPull
 from index.search.encoders import EditEncoder, Encoder
-from index.search.ranking import Query, Shelf
+from index.search.ranking import Query, Shelf, best
 from index.search.vectors import VectorIndex
 from index.store import store, subject
 
@@ -154,10 +154,7 @@ class Corpus:
             shelf.vectors.refresh()
             shelf.vectors.save()
             hits += shelf.search(query, limit)
-        distinct: dict[tuple[str, str], Hit] = {}
-        for hit in sorted(hits, key=lambda hit: -hit.score):
-            distinct.setdefault((hit.patch.before.strip(), hit.patch.after.strip()), hit)
-        return list(distinct.values())[:limit]
+        return best(hits, limit)
 
 
 class History:
@@ -258,7 +255,7 @@ class History:
             )
             with self._corpus.engine.connect() as connection:
                 rows = connection.execute(query.order_by(patch.moment.desc(), patch.serial).limit(_HABITS_FROM))
-                seen = [Example(before.strip(), after.strip(), *rest) for before, after, *rest in rows]
+                seen = [Example(row.before.strip(), row.after.strip(), row.weight, row.commit) for row in rows]
             counts = Counts.mine(seen, language, sample=_HABITS_SAMPLE)
             self._habits[language.name] = (size, counts)
         return counts

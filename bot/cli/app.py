@@ -8,11 +8,15 @@ import sys
 
 import typer
 
-from bot.cli import control, doctor, fix, serve
+from bot.cli import control, corpus, doctor, fix, ingest, search, serve
 from index.errors import SargamError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command(cls=fix.FixCommand)(fix.fix)
+app.command()(ingest.ingest)
+app.command()(search.search)
+app.command()(corpus.corpus)
+app.command()(corpus.forget)
 app.command()(doctor.doctor)
 app.command()(serve.serve)
 app.command()(serve.worker)

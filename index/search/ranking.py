@@ -69,3 +69,11 @@ class Shelf:
             if any(query.encoder.related(*texts[kind], cosines[kind][i]) for kind in leading):
                 hits.append(Hit(patch, min(1.0, max(0.0, float(scores[i])))))  # type: ignore[index]
         return hits, len(serials) < count or len(hits) < len(rows)
+
+
+def best(hits: list[Hit], limit: int) -> list[Hit]:
+    """The highest scores, with an edit that was made in many places shown once."""
+    distinct: dict[tuple[str, str], Hit] = {}
+    for hit in sorted(hits, key=lambda hit: -hit.score):
+        distinct.setdefault((hit.patch.before.strip(), hit.patch.after.strip()), hit)
+    return list(distinct.values())[:limit]

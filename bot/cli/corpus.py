@@ -1,0 +1,73 @@
+"""`sargam corpus` and `sargam forget`."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from index.errors import SargamError
+
+if TYPE_CHECKING:
+    from bot.settings import Settings
+    from index.corpus import Corpus, Size
+
+
+def open_corpus() -> tuple["Settings", "Corpus"]:
+    from bot.settings import Settings
+    from index.corpus import Corpus
+
+    settings = Settings.load()
+    return settings, Corpus.open(settings.database_url, settings.home)
+
+
+def find_repository(corpus: "Corpus", source: str) -> list["Size"]:
+    """The entries for a clone's path or an OWNER/REPO. There is one for each installation that ingested it."""
+    from index.corpus import clone_name
+
+    # A clone that has since been deleted is still known by its path.
+    paths = {str(Path(source).resolve())}
+    with suppress(SargamError):
+        paths.add(clone_name(Path(source)))
+    found = [size for size in corpus.sizes() if size.name in paths or size.name.lower() == source.lower()]
+    if not found:
+        raise SargamError(f"the corpus holds nothing of {source}; `sargam corpus` lists what it holds")
+    return found
+
+
+def skipped_summary(skipped: Counter[str]) -> str:
+    return f"Skipped: {', '.join(f'{reason} ({count:,})' for reason, count in skipped.most_common())}."
+
+
+def corpus(as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False) -> None:
+    """Show how much has been learned from each repository, and what was skipped."""
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from bot.cli.report import _plain
+
+    sizes = open_corpus()[1].sizes()
+    if as_json:
+        print(json.dumps([vars(size) for size in sizes]))
+        return
+    if not sizes:
+        print("The corpus is empty. Fill it with `sargam ingest PATH`.")
+        return
+    numbers = (Column(title, justify="right") for title in ("Commits", "Pull requests", "Patches"))
+    table = Table(Column("Repository", overflow="fold"), "Installation", *numbers, box=None, pad_edge=False)
+    for size in sizes:
+        counts = (f"{count:,}" for count in (size.commits, size.pulls, size.patches))
+        table.add_row(_plain(size.name), str(size.installation or "none"), *counts)
+    Console().print(table)
+    if skipped := sum((size.skipped for size in sizes), Counter()):
+        print(skipped_summary(skipped))
+
+
+def forget(source: Annotated[str, typer.Argument(help="The path of a clone, or OWNER/REPO.")]) -> None:
+    """Delete a repository's patches, vectors and trained weights. The repository itself is not touched."""
+    _, corpus = open_corpus()
+    for size in find_repository(corpus, source):
+        corpus.forget(size.name, installation=size.installation)
+        print(f"Forgot {size.patches:,} patches from {size.name}.")
