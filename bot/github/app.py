@@ -1,0 +1,126 @@
+"""Acting as the App: its key, its installations and their short-lived tokens."""
+
+import logging
+import time
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from github import Auth
+from jwt import PyJWTError
+
+from bot.github.api import ATTEMPTS, Api, GitHubError
+from bot.github.payloads import Repository
+from bot.github.settings import GitHubSettings
+from index.errors import SargamError
+
+READING = {"contents": "read", "pull_requests": "read"}
+REVIEWING = {"actions": "read", "checks": "write", "contents": "read", "pull_requests": "write"}
+PUSHING = {"contents": "write"}
+
+log = logging.getLogger(__name__)
+
+
+class NotGranted(SargamError):
+    """The installation is gone, or lacks the repository or the permission."""
+
+
+class App:
+    def __init__(self, settings: GitHubSettings) -> None:
+        if settings.app_id is None:
+            raise SargamError("SARGAM_APP_ID is not set; set it to the number on the GitHub App's settings page")
+        self.id = settings.app_id
+        self.settings = settings
+        self._auth = Auth.AppAuth(self.id, _private_key(settings))
+        try:
+            self._auth.create_jwt()
+        except (PyJWTError, ValueError, TypeError):
+            raise SargamError("the App's private key cannot be read; give the .pem file as GitHub made it") from None
+
+    def api(self) -> Api:
+        return Api(self.settings.api_url, self._auth)
+
+    @cached_property
+    def login(self) -> str:
+        """The name that our comments appear under."""
+        try:
+            return f"{self.api().get('/app')['slug']}[bot]"
+        except GitHubError as error:
+            if error.status not in (401, 404):
+                raise
+            remedy = "check SARGAM_APP_ID, the private key, SARGAM_GITHUB_URL and this machine's clock"
+            raise SargamError(f"{self.settings.github_url} does not accept App {self.id}; {remedy}") from None
+
+    def installations(self) -> list[int]:
+        return [each["id"] for each in self.api().pages("/app/installations") if not each.get("suspended_at")]
+
+    def repositories(self, installation: int) -> list[Repository]:
+        """Empty once the App has been uninstalled."""
+        try:
+            return InstallationToken(self, installation, None, {}).repositories()
+        except NotGranted:
+            return []
+
+    def fetch_missed_deliveries(self) -> None:
+        """GitHub sends each delivery once. It keeps them for some days, and sends one again when asked."""
+        api = self.api()
+        attempts = list(api.pages("/app/hook/deliveries"))
+        # A 4xx other than a refused signature is our own verdict on the payload, and would only be repeated.
+        settled = {each["guid"] for each in attempts if each["status_code"] in (200, 202, 400, 413)}
+        missed = {each["guid"]: each["id"] for each in reversed(attempts) if each["guid"] not in settled}
+        if missed:
+            log.info("asking GitHub for %d missed deliveries", len(missed))
+        for attempt in missed.values():
+            try:
+                api.post(f"/app/hook/deliveries/{attempt}/attempts")
+            except GitHubError as error:
+                log.warning("%s", error)
+
+
+class InstallationToken(Auth.Auth):
+    """Minted on first use, and again before it expires. It lives in memory alone."""
+
+    def __init__(self, app: App, installation: int, repository: int | None, permissions: dict[str, str]) -> None:
+        self._app, self._installation = app, installation
+        self._scope: dict[str, Any] = {"permissions": {"metadata": "read", **permissions}}
+        if repository is not None:
+            self._scope["repository_ids"] = [repository]
+        self._token, self._expires = "", 0.0
+
+    @property
+    def token_type(self) -> str:
+        return "token"
+
+    @property
+    def token(self) -> str:
+        if time.time() > self._expires - 300:
+            minted = self._mint()
+            self._token, self._expires = minted["token"], datetime.fromisoformat(minted["expires_at"]).timestamp()
+        return self._token
+
+    def repositories(self) -> list[Repository]:
+        listed = Api(self._app.settings.api_url, self).pages("/installation/repositories", "repositories")
+        return [Repository.model_validate(each) for each in listed]
+
+    def _mint(self, attempt: int = 1) -> Any:
+        try:
+            return self._app.api().post(f"/app/installations/{self._installation}/access_tokens", self._scope)
+        except GitHubError as error:
+            if error.status in (404, 422):
+                raise NotGranted(str(error)) from None
+            if not error.transient or attempt == ATTEMPTS:
+                raise
+        time.sleep(0.2 * attempt)
+        return self._mint(attempt + 1)
+
+
+def _private_key(settings: GitHubSettings) -> str:
+    if settings.private_key:
+        # Files of variables cannot always hold a line break.
+        return settings.private_key.get_secret_value().replace("\\n", "\n")
+    if settings.private_key_file is None:
+        raise SargamError("the App has no private key; set SARGAM_PRIVATE_KEY_FILE to the .pem file from GitHub")
+    try:
+        return settings.private_key_file.expanduser().read_text("utf-8-sig", "replace")
+    except OSError as error:
+        raise SargamError(f"cannot read {settings.private_key_file} ({error.strerror}); check the path") from None

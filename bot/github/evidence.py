@@ -1,0 +1,181 @@
+"""What CI left behind when it failed: logs, annotations and JUnit reports. All of it is untrusted."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from xml.etree.ElementTree import ParseError
+
+from junitparser import JUnitXml, JUnitXmlError
+
+from bot.github.payloads import FAILED, CheckRun, WorkflowRun
+from bot.github.remote import Remote
+
+LARGEST_DOWNLOAD = 64 << 20
+LARGEST_REPORTS = 32 << 20
+MOST_ARTIFACTS = 20
+LONGEST_LINE = 1000
+
+DRESSING = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z (?:##\[\w+\])?|\x1b\[[\d;]*[A-Za-z]")
+NODE = r"(\w[^\s:]*\.py)((?:::\w+)*)"
+PYTEST_SUMMARY = re.compile(rf"(?:^|[\s`])(?:FAILED|ERROR)(?: collecting)? {NODE}")
+PYTEST_VERBOSE = re.compile(rf"{NODE}(?:\[.*\])? (?:FAILED|ERROR)\b")
+UNITTEST = re.compile(r"(?:FAIL|ERROR): (\w+) \(([\w.]+)\)")
+TESTS_BEGAN = re.compile(r"= test session starts =|while loading conftest|^Run .*\b(?:pytest|unittest)\b", re.MULTILINE)
+TESTS_ENDED = re.compile(r"^=* ?(\d+ \w+(?:, \d+ \w+)*) in [\d.]+s", re.MULTILINE)
+MERGE = re.compile(r"Merge [0-9a-f]{40} into ([0-9a-f]{40})")
+NOT_TESTS = re.compile(
+    r"lint|ruff|flake8|mypy|pyright|format|style|pre-commit|codecov|coveralls|codeql|\bdocs?\b|readthedocs"
+    r"|deploy|preview|netlify|vercel|licen[cs]e|\bcla\b|\bdco\b|security|snyk|sonar|changelog",
+    re.IGNORECASE,
+)
+
+Name = tuple[str, ...]
+"""A test's folders, module, classes and function. Reports differ in where they put `/`, `.` and `::`."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One failed CI job."""
+
+    job: str
+    tests: frozenset[Name]
+    may_be_tests: bool
+    """Where no test is named: whether tests may be what failed, rather than a linter, say."""
+    merged: bool = True
+    """Whether the job tested the head merged into the base, or the head alone."""
+    base: str | None = None
+    """The base commit of that merge, where the log gives it."""
+    workflow: str | None = None
+
+
+def of_status(context: str) -> Failure:
+    return Failure(context, frozenset(), "test" in context.lower() or not NOT_TESTS.search(context))
+
+
+def of_check(remote: Remote, check: CheckRun) -> Failure:
+    return _of_annotations(remote, check.id, check.name, f"{check.summary}\n{check.text}")
+
+
+def of_log(job: str, log: bytes) -> Failure:
+    text = _undressed(log.decode(errors="replace"))
+    endings = TESTS_ENDED.findall(text)
+    unfinished = not endings and bool(TESTS_BEGAN.search(text))
+    failed = any("failed" in ending or "error" in ending for ending in endings)
+    merge = MERGE.search(text)
+    return Failure(job, _named_in(text), unfinished or failed, base=merge[1] if merge else None)
+
+
+def of_workflow_run(remote: Remote, run: WorkflowRun) -> list[Failure]:
+    failures = []
+    for job in remote.api.pages(f"{remote.path}/actions/runs/{run.id}/jobs", "jobs"):
+        if job["conclusion"] in FAILED:
+            log = remote.api.download(f"{remote.path}/actions/jobs/{job['id']}/logs", LARGEST_DOWNLOAD)
+            # A job and its check run have the same id.
+            failures.append(
+                _of_annotations(remote, job["id"], job["name"]) if log is None else of_log(job["name"], log)
+            )
+    if failures and not any(failure.tests for failure in failures) and (reported := _of_artifacts(remote, run)):
+        likeliest = [failure for failure in failures if failure.may_be_tests] or failures
+        failures = [replace(failure, tests=reported) for failure in likeliest]
+    return [replace(failure, merged=run.event.startswith("pull_request"), workflow=run.name) for failure in failures]
+
+
+def of_head(remote: Remote, head: str, own_app: int) -> list[Failure]:
+    """Everything that has failed on a commit."""
+    runs = map(
+        WorkflowRun.model_validate, remote.api.pages(f"{remote.path}/actions/runs", "workflow_runs", head_sha=head)
+    )
+    checks = map(CheckRun.model_validate, remote.api.pages(f"{remote.path}/commits/{head}/check-runs", "check_runs"))
+    return [
+        *(failure for run in runs if run.conclusion in FAILED for failure in of_workflow_run(remote, run)),
+        *(of_check(remote, check) for check in checks if check.is_other_ci_failure(own_app)),
+    ]
+
+
+def named_in_archive(archive: bytes) -> Iterator[Name]:
+    """Members are read in memory, so their paths do not matter."""
+    room = LARGEST_REPORTS
+    try:
+        with zipfile.ZipFile(io.BytesIO(archive)) as members:
+            for member in members.infolist():
+                if member.filename.lower().endswith(".xml") and member.file_size <= room:
+                    room -= member.file_size
+                    with members.open(member) as report:
+                        yield from _named_in_junit(report.read(member.file_size))
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
+        return
+
+
+class Locator:
+    """Turns reported names into pytest node ids, by finding their files in the commit."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._by_ending: dict[Name, list[str]] = {}
+        for path in paths:
+            if path.endswith(".py"):
+                parts = _split(path)
+                for start in range(len(parts)):
+                    self._by_ending.setdefault(parts[start:], []).append(path)
+
+    def node(self, name: Name, folder: str) -> str | None:
+        """The test's id from within `folder`, or None if no one file there is its module."""
+        prefix = "" if folder == "." else f"{folder}/"
+        for length in range(len(name), 0, -1):
+            inside = [
+                path.removeprefix(prefix) for path in self._by_ending.get(name[:length], []) if path.startswith(prefix)
+            ]
+            exact = [path for path in inside if _split(path) == name[:length]]
+            if len(files := exact or inside) == 1 and not files[0].startswith("-"):
+                return "::".join([files[0], *name[length:]])
+        return None
+
+
+def _split(path: str) -> Name:
+    return tuple(re.split(r"[/\\.]", path.removesuffix(".py")))
+
+
+def _undressed(text: str) -> str:
+    return "\n".join(DRESSING.sub("", line[:LONGEST_LINE]) for line in text.splitlines())
+
+
+def _named_in(text: str) -> frozenset[Name]:
+    """Parameters are dropped: they differ across a matrix, and may hold anything."""
+    names = set()
+    for line in text.splitlines():
+        if "FAIL" not in line and "ERROR" not in line:
+            continue
+        if node := PYTEST_SUMMARY.search(line) or PYTEST_VERBOSE.match(line):
+            names.add((*_split(node[1]), *node[2].split("::")[1:]))
+        elif case := UNITTEST.match(line):
+            names.add((*case[2].removesuffix(f".{case[1]}").split("."), case[1]))
+    return frozenset(names)
+
+
+def _named_in_junit(report: bytes) -> Iterator[Name]:
+    try:
+        cases = [case for suite in JUnitXml.fromstring(report) for case in suite]
+    except (ParseError, JUnitXmlError, ValueError, LookupError, SyntaxError):
+        return
+    for case in cases:
+        dotted = f"{case.classname or ''}.{(case.name or '').partition('[')[0]}".strip(".")
+        if (case.is_failure or case.is_error) and re.fullmatch(r"[\w.-]+", dotted):
+            yield tuple(dotted.split("."))
+
+
+def _of_annotations(remote: Remote, check: int, job: str, output: str = "") -> Failure:
+    annotations = remote.api.pages(f"{remote.path}/check-runs/{check}/annotations")
+    texts = [output, *(f"{each['message']}\n{each['raw_details']}" for each in annotations)]
+    return replace(of_status(job), tests=_named_in(_undressed("\n".join(texts))))
+
+
+def _of_artifacts(remote: Remote, run: WorkflowRun) -> frozenset[Name]:
+    listed = remote.api.pages(f"{remote.path}/actions/runs/{run.id}/artifacts", "artifacts")
+    reports = [each for each in listed if re.search("junit|test|report|result", each["name"], re.IGNORECASE)]
+    names: set[Name] = set()
+    for artifact in [each for each in reports if each["size_in_bytes"] <= LARGEST_DOWNLOAD][:MOST_ARTIFACTS]:
+        if archive := remote.api.download(f"{remote.path}/actions/artifacts/{artifact['id']}/zip", LARGEST_DOWNLOAD):
+            names.update(named_in_archive(archive))
+    return frozenset(names)

@@ -1,0 +1,1 @@
+"""The queue, and the work that comes off it."""

@@ -1,0 +1,128 @@
+"""Answers `/sargam` commands. All but `fix` are quick, and are carried out here."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.github.api import GitHubError
+from bot.github.app import PUSHING, InstallationToken, NotGranted
+from bot.github.payloads import Comment, ReviewComment
+from bot.jobs import feedback
+from bot.jobs.service import PullDesk, Service
+from bot.jobs.tasks import Commented, Repair
+from bot.reviews import wording
+from bot.reviews.commands import Command, command_in
+from bot.reviews.markdown import block, code
+from bot.store.tables import Outcome
+from index.errors import SargamError
+from index.git import GitError
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A comment as it reads now."""
+
+    key: str
+    comment: Comment
+    command: Command | None
+
+    @property
+    def thread(self) -> int | None:
+        return self.comment.thread if isinstance(self.comment, ReviewComment) else None
+
+
+def read_ask(desk: PullDesk, task: Commented) -> Ask | None:
+    comment = desk.remote.comment(task.comment, task.in_review)
+    return Ask(task.key, comment, command_in(comment.body or "")) if comment else None
+
+
+def is_stopped(desk: PullDesk, ask: Ask | None) -> bool:
+    """A command yields only to a `stop` that was written after it."""
+    return desk.ledger.is_muted(since=ask.comment.moment if ask and ask.command else None)
+
+
+def answer(desk: PullDesk, ask: Ask, text: str, key: str = "") -> None:
+    if desk.policy.posts and ask.command:
+        desk.voice.say(key or ask.key, text, ask.thread)
+
+
+def on_comment(service: Service, task: Commented) -> None:
+    desk = PullDesk(service, task)
+    if (ask := read_ask(desk, task)) is None:
+        return
+    repair = Repair(task.installation, task.repository, task.number, task)
+    if ask.command is None:
+        if ask.thread and _takes_every_review_comment(desk) and desk.remote.can_write(ask.comment.author):
+            service.queue.put(repair)
+        return
+    if not desk.remote.can_write(ask.comment.author):
+        # Keyed by the person, so that nobody can make us flood a pull request.
+        refusal = "Sargam takes commands only from people with write access to this repository."
+        return answer(desk, ask, refusal, key=f"stranger:{ask.comment.author}")
+    if desk.policy.posts:
+        with suppress(GitHubError):
+            desk.remote.react(ask.comment, "eyes")
+    match ask.command.verb:
+        case "fix":
+            desk.ledger.note("resumed", ask.comment.moment)
+            service.queue.put(repair)
+        case "stop":
+            desk.ledger.note("stopped", ask.comment.moment)
+            if desk.ledger.is_muted():
+                desk.ledger.end_runs(Outcome.STOPPED)
+            answer(desk, ask, "Stopped. Sargam stays quiet on this pull request until the next `/sargam fix`.")
+        case "apply" if desk.policy.posts and not desk.voice.has_said(ask.key, ask.thread):
+            answer(desk, ask, _apply(desk, ask))
+        case "help":
+            unknown = ask.command.unknown and f"{code(ask.command.unknown, 100)} is not a command."
+            answer(desk, ask, wording.paragraphs(unknown, wording.HELP))
+
+
+def on_comment_crashed(service: Service, task: Commented, problem: str) -> None:
+    desk = PullDesk(service, task)
+    if ask := read_ask(desk, task):
+        answer(desk, ask, wording.crashed(problem))
+
+
+def _takes_every_review_comment(desk: PullDesk) -> bool:
+    if desk.pull.state != "open" or desk.ledger.is_muted():
+        return False
+    try:
+        return desk.repository_settings().triggers.review_comments
+    except GitError:
+        raise
+    except SargamError:
+        return False
+
+
+def _apply(desk: PullDesk, ask: Ask) -> str:
+    pull, app = desk.pull, desk.service.app
+    if pull.state != "open":
+        return "This pull request is closed, so nothing was committed."
+    if desk.ledger.offers(commit=pull.head):
+        return f"The fix is already committed, as {pull.head}."
+    feedback.collect(desk)
+    offers = desk.ledger.offers(state="offered")
+    if ask.thread:
+        thread = [each for each in desk.remote.review_comments(pull.number) if each.thread == ask.thread]
+        offers = [offer for offer in offers if any(desk.voice.is_mine(each, offer.fingerprint) for each in thread)]
+    if not offers:
+        return f"There is no tested fix to apply{' in this thread' if ask.thread else ''}. `/sargam fix` looks for one."
+    offer = next((offer for offer in reversed(offers) if offer.head == pull.head), None)
+    if offer is None:
+        return "The branch has moved since the fix was tested, so nothing was committed. `/sargam fix` tests again."
+    if pull.from_fork:
+        return "Sargam cannot commit to a fork. The author can commit the suggestion, or apply the diff."
+    message = f"Apply a fix tested by Sargam\n\nAsked for by {ask.comment.author} in {ask.comment.html_url}\n"
+    commit = desk.mirror.commit(pull.head, {file.path: file.after for file in offer.files}, message, app.login)
+    # Noted first: its CI could fail, and we must know the commit for ours, before the push has even returned.
+    desk.ledger.change(offer, commit=commit)
+    try:
+        token = InstallationToken(app, desk.installation, desk.repository.id, PUSHING)
+        desk.mirror.push(commit, pull.head_branch, pull.head, token)
+    except NotGranted:
+        return "Sargam may not commit here. Its operator can allow that by giving the App write access to contents."
+    except GitError as error:
+        return wording.paragraphs(
+            "The push was refused. The branch may have moved, or be protected.", block(str(error))
+        )
+    return f"Committed the fix as {commit}."

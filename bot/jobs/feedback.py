@@ -1,0 +1,62 @@
+"""Works out what became of each offer, and lets that order later fixes."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from bot.jobs.service import PullDesk
+from bot.reviews.edits import fate
+from index.adapt import Adaptation, Scope
+from index.corpus import History
+from worker.choose import THRESHOLD
+from worker.report import Fix
+
+PRIOR = 2
+"""The verdicts that each kind of fix starts with on either side, so that a single one does not settle it."""
+
+
+def collect(desk: PullDesk, resolved_thread: int | None = None) -> None:
+    """GitHub sends no event for a reaction or an applied suggestion, so we look whenever the pull request moves."""
+    offers = [offer for offer in desk.ledger.offers() if offer.state != "unposted"]
+    comments = desk.remote.review_comments(desk.pull.number) if offers else []
+    for offer in offers:
+        state: str = fate(
+            offer.changes, {file.path: desk.mirror.read(desk.pull.head, file.path) or b"" for file in offer.files}
+        )
+        ours = [comment for comment in comments if desk.voice.is_mine(comment, offer.fingerprint)]
+        passed_over = desk.pull.merged_at or any(comment.thread == resolved_thread for comment in ours)
+        disliked = (desk.remote.can_write(login) for comment in ours for login in desk.remote.thumbs_down(comment))
+        # An offer that was applied and whose old lines are back has been reverted.
+        untouched_for_good = state == "offered" and (passed_over or offer.state == "applied")
+        if state != "applied" and (offer.state == "rejected" or untouched_for_good or any(disliked)):
+            state = "rejected"
+        elif state == "changed" and offer.state == "applied":
+            continue
+        desk.ledger.change(offer, state=state)
+
+
+def kind_of(fix: Fix) -> str:
+    return fix.origin.edit or fix.origin.summary
+
+
+class Taste(History):
+    """A repository's history, with each edit weighted by how the installation has received it."""
+
+    def __init__(self, history: History, verdicts: Counter[tuple[str, str]]) -> None:
+        vars(self).update(vars(history))
+        self._verdicts = verdicts
+
+    def adapt(self, line: str, scope: Scope, **options: Any) -> list[Adaptation]:
+        found = super().adapt(line, scope, **options)
+        weighted = [replace(each, probability=self._weighted(each.probability, each.edit)) for each in found]
+        return sorted(weighted, key=lambda each: -each.probability)
+
+    def trusts(self, fix: Fix) -> bool:
+        """Fixes from a rule or a model do not pass through `adapt`, so their record counts here instead."""
+        return bool(fix.origin.edit) or self._weighted(fix.confidence, kind_of(fix)) >= THRESHOLD
+
+    def _weighted(self, probability: float, kind: str) -> float:
+        """Multiplies the odds by those of being taken. With no verdicts they are even, and nothing changes."""
+        applied, changed, rejected = (self._verdicts[kind, state] for state in ("applied", "changed", "rejected"))
+        weight = (applied + changed / 2 + PRIOR) / (rejected + changed / 2 + PRIOR)
+        return probability * weight / (1 + probability * (weight - 1))

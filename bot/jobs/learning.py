@@ -1,0 +1,74 @@
+"""Keeps the corpus in step with the App's installations: learns what is added or merged, and forgets what goes."""
+
+from functools import partial
+
+from sqlalchemy import delete, select, update
+
+from bot.github.backfill import learn_merged, learn_repository
+from bot.jobs.service import Desk, Ignored, Leaving, Service
+from bot.jobs.tasks import Backfill, Forget, InstallationChanged, Learn
+from bot.store.tables import Installed
+from worker.setup.cache import _remove as remove_folder
+
+
+def on_installation_changed(service: Service, task: InstallationChanged) -> None:
+    """Goes by GitHub's present list, so that events out of order cannot delete a repository that is back."""
+    present = service.app.repositories(task.installation)
+    for repository in present:
+        service.register(task.installation, repository)
+    ids = {repository.id for repository in present}
+    with service.sessions() as session:
+        known = session.scalars(select(Installed).filter_by(installation=task.installation)).all()
+    for row in (row for row in known if row.id not in ids):
+        # Queued first, so that a crash between the two cannot leave patches that no row accounts for.
+        service.queue.put(Forget(row.installation, row.id, row.name))
+        with service.sessions.begin() as session:
+            session.execute(delete(Installed).filter_by(id=row.id, installation=row.installation))
+
+
+def backfill(service: Service, task: Backfill) -> None:
+    desk = Desk(service, task)
+    learn_repository(desk.remote, desk.open_mirror(), desk.history(), partial(_give_way, desk))
+    with service.sessions.begin() as session:
+        session.execute(update(Installed).filter_by(id=task.repository).values(backfilled=True))
+
+
+def learn(service: Service, task: Learn) -> None:
+    desk = Desk(service, task)
+    pull = desk.remote.pull(task.number)
+    learn_merged(desk.remote, desk.open_mirror(), desk.history(), pull, partial(_give_way, desk))
+
+
+def forget(service: Service, task: Forget) -> None:
+    """Shares its queue and partition with the repository's learning, so nothing is being learned meanwhile."""
+    service.corpus.forget(task.name, installation=task.installation)
+    service.queue.erase_finished(task.repository)
+    sweep_files(service)
+    # If it is back, or has a new owner, or another has taken its name, that one is learned afresh.
+    namesake = (Installed.installation == task.installation) & (Installed.name == task.name)
+    again = update(Installed).where((Installed.id == task.repository) | namesake).values(backfilled=False)
+    with service.sessions.begin() as session:
+        rows = session.execute(again.returning(Installed.installation, Installed.id)).all()
+    for installation, repository in rows:
+        service.queue.put(Backfill(installation, repository))
+
+
+def sweep_files(service: Service) -> None:
+    """Deletes this machine's mirrors, environments, vectors and weights of repositories that have gone."""
+    folders = list(service.folder().glob("*"))
+    with service.sessions() as session:
+        installed = set(map(str, session.scalars(select(Installed.id))))
+    for folder in folders:
+        if folder.name not in installed:
+            remove_folder(folder)
+    service.corpus.sweep()
+
+
+def _give_way(desk: Desk, *_: object) -> None:
+    """Between batches, learning waits for this worker's repair, which needs the processor more."""
+    service = desk.service
+    with service.repairing:
+        if service.leaving.is_set():
+            raise Leaving
+    if not service.is_installed(desk.repository.id):
+        raise Ignored(f"{desk.repository.name} was removed")

@@ -1,0 +1,92 @@
+"""The second step of a repair job: post what the first recorded. Running it again posts nothing twice."""
+
+from contextlib import suppress
+
+from bot.github.api import GitHubError
+from bot.github.payloads import Post, ReviewComment
+from bot.jobs.commands import Ask, answer, is_stopped, read_ask
+from bot.jobs.plans import Refused, place_of, span_of
+from bot.jobs.service import PullDesk, Service
+from bot.jobs.tasks import Commented, Repair
+from bot.reviews import suggestions, wording
+from bot.reviews.markdown import code
+from bot.store.tables import Offer, Outcome, Run
+
+
+def publish(service: Service, task: Repair) -> None:
+    desk = PullDesk(service, task)
+    runs = desk.ledger.runs(cause=task.cause.key, published=False)
+    if runs and desk.policy.posts:
+        ask = read_ask(desk, task.cause) if isinstance(task.cause, Commented) else None
+        unanswered = [run for run in runs if not _post_offer(desk, run, ask)]
+        if ask and unanswered:
+            answer(desk, ask, wording.sections(unanswered))
+        for head in {run.head for run in runs if run.outcome != Outcome.REFUSED}:
+            show_check(desk, head)
+    for run in runs:
+        desk.ledger.change(run, published=True)
+
+
+def show_check(desk: PullDesk, head: str, doing: str = "") -> None:
+    runs = [run for run in desk.ledger.runs(head=head) if run.outcome != Outcome.REFUSED]
+    if runs and desk.policy.posts:
+        summary = wording.paragraphs(wording.sections(runs), doing and code(doing))
+        # On a stale head or a closed pull request we only close a check that we opened.
+        desk.check(head).show(wording.title(runs), summary, done=not doing, create=desk.pull.is_open_at(head))
+
+
+def _post_offer(desk: PullDesk, run: Run, ask: Ask | None) -> bool:
+    """Whether the run's fix was posted. If not, the run says why."""
+    offer = next(iter(desk.ledger.offers(run=run.id)), None)
+    if offer is None or offer.state != "unposted":
+        return offer is not None
+    if run.outcome == Outcome.FIXED:
+        if is_stopped(desk, ask):
+            desk.ledger.change(run, outcome=Outcome.STOPPED, summary="")
+        elif earlier := [each for each in desk.ledger.offers(fingerprint=offer.fingerprint) if each.url]:
+            # The earlier offer now stands for this head, which lets `/sargam apply` commit it.
+            desk.ledger.change(offer, state=earlier[0].state, url=earlier[0].url)
+            desk.ledger.remove(earlier[0])
+            again = f"It is the fix that Sargam [suggested before]({offer.url})."
+            desk.ledger.change(run, summary=wording.paragraphs(again, run.summary))
+            return False
+        elif post := _post(desk, offer, ask):
+            desk.ledger.change(offer, state="offered", url=post.html_url)
+            return True
+        else:
+            desk.ledger.change(run, outcome=Outcome.SUPERSEDED, summary="")
+    desk.ledger.remove(offer)
+    return False
+
+
+def _post(desk: PullDesk, offer: Offer, ask: Ask | None) -> Post | None:
+    """None if the pull request has moved on."""
+    if ask and ask.thread and isinstance(ask.comment, ReviewComment):
+        change = _for_thread(desk, offer, ask.comment)
+        body = wording.paragraphs(change, offer.description)
+        return desk.voice.say(offer.fingerprint, body, ask.thread) if _is_current(desk, offer) else None
+    parts = suggestions.in_diff(offer.changes, desk.remote.patches(offer.number))
+    as_diff = wording.paragraphs(offer.description, wording.as_diff(offer.changes))
+    ladder = [(offer.description, [part.as_comment(wording.together(len(parts))) for part in parts])] if parts else []
+    for body, comments in [*ladder, (as_diff, [])]:
+        if not _is_current(desk, offer):
+            return None
+        try:
+            return desk.voice.review(offer.fingerprint, offer.head, body, comments)
+        except GitHubError as error:
+            if error.status != 422 or (not comments and _is_current(desk, offer)):
+                raise
+    return None
+
+
+def _for_thread(desk: PullDesk, offer: Offer, comment: ReviewComment) -> str:
+    with suppress(Refused):
+        place = place_of(desk, comment)
+        if part := suggestions.in_thread(offer.changes, place.path, span_of(place)):
+            return part.markdown
+    return wording.as_diff(offer.changes)
+
+
+def _is_current(desk: PullDesk, offer: Offer) -> bool:
+    desk.pull = desk.remote.pull(offer.number)
+    return desk.pull.is_open_at(offer.head)

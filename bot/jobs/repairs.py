@@ -1,0 +1,114 @@
+"""The first step of a repair job: plan, repair and record. Its findings are posted by the second."""
+
+import re
+import time
+from dataclasses import replace
+
+from bot.github.api import GitHubError
+from bot.jobs import feedback, plans
+from bot.jobs.attempt import Attempt
+from bot.jobs.commands import Ask, is_stopped, read_ask
+from bot.jobs.plans import Plan, Refused
+from bot.jobs.publishing import publish
+from bot.jobs.service import PullDesk, Service
+from bot.jobs.tasks import CiFailed, Commented, Repair
+from bot.jobs.triage import may_repair_unasked
+from bot.reviews import wording
+from bot.reviews.markdown import block
+from bot.store.tables import Outcome, Run
+from index.errors import SargamError
+from index.git import GitError
+
+SHORTEST_RUN = 5
+UNFINISHED = (Outcome.CRASHED, Outcome.STOPPED, Outcome.SUPERSEDED, Outcome.REFUSED, Outcome.CAPPED)
+
+
+def repair(service: Service, task: Repair) -> None:
+    desk, key = PullDesk(service, task), task.cause.key
+    for run in desk.ledger.runs(cause=key):
+        if run.outcome in (Outcome.RUNNING, Outcome.CRASHED):
+            desk.ledger.remove(run)
+    ask = None if isinstance(task.cause, CiFailed) else read_ask(desk, task.cause)
+    try:
+        planned = _plan_for_failure(desk, task.cause) if isinstance(task.cause, CiFailed) else _plan_for_ask(desk, ask)
+    except (GitError, GitHubError):
+        raise
+    except SargamError as error:
+        return _record(desk, task, Outcome.REFUSED if isinstance(error, Refused) else Outcome.SET_UP, block(str(error)))
+    for plan in planned:
+        left = desk.policy.daily_seconds - desk.ledger.seconds_today()
+        if left < SHORTEST_RUN:
+            return _record(desk, task, Outcome.CAPPED, "This repository has used up its time for the last 24 hours.")
+        _run(desk, key, replace(plan, budget=min(plan.budget, desk.policy.run_seconds, left)), ask)
+
+
+def on_repair_crashed(service: Service, task: Repair, problem: str) -> None:
+    desk, summary = PullDesk(service, task), wording.crashed(problem)
+    unpublished = desk.ledger.runs(cause=task.cause.key, published=False)
+    for run in unpublished:
+        desk.ledger.change(run, outcome=Outcome.CRASHED, summary=summary)
+    if not unpublished and (isinstance(task.cause, Commented) or may_repair_unasked(desk, task.cause.head)):
+        _record(desk, task, Outcome.CRASHED, summary)
+    publish(service, task)
+
+
+def _run(desk: PullDesk, key: str, plan: Plan, ask: Ask | None) -> None:
+    feedback.collect(desk)
+    run = _new_run(desk, key, plan.project.folder, list(plan.targets))
+    desk.ledger.add(run)
+    # A stop or a push that came while we were planning found no run to end.
+    if is_stopped(desk, ask):
+        desk.ledger.end_runs(Outcome.STOPPED)
+    elif not desk.remote.pull(run.number).is_open_at(run.head):
+        desk.ledger.end_runs(Outcome.SUPERSEDED)
+    else:
+        with desk.service.repairing:
+            Attempt(desk, run, plan, commanded=bool(ask and ask.command)).make()
+
+
+def _record(desk: PullDesk, task: Repair, outcome: Outcome, summary: str) -> None:
+    """Notes an end that involved no repair. CI's many events for one head get one such note between them."""
+    same = desk.ledger.runs(head=desk.pull.head, outcome=outcome, summary=summary)
+    if not any(run.cause == task.cause.key or isinstance(task.cause, CiFailed) for run in same):
+        run = _new_run(desk, task.cause.key, ".", [])
+        run.outcome, run.summary = outcome, summary
+        desk.ledger.add(run)
+
+
+def _new_run(desk: PullDesk, key: str, folder: str, tests: list[str]) -> Run:
+    pull = desk.pull
+    return Run(
+        repository=desk.repository.id,
+        number=pull.number,
+        head=pull.head,
+        cause=key,
+        folder=folder,
+        tests=tests,
+        started=time.time(),
+    )
+
+
+def _plan_for_failure(desk: PullDesk, cause: CiFailed) -> list[Plan]:
+    if not may_repair_unasked(desk, cause.head) or not (failures := plans.failures_of(desk, cause)):
+        return []
+    settings = desk.repository_settings()
+    allowed = [failure for failure in failures if settings.triggers.allow(failure.job, failure.workflow)]
+    return [plan for plan in plans.for_failures(desk, settings, allowed) if not _answered(desk, plan)]
+
+
+def _answered(desk: PullDesk, plan: Plan) -> bool:
+    """Whether an earlier run at this head dealt with these tests. A failure that names none adds nothing to one."""
+    earlier = desk.ledger.runs(head=desk.pull.head, folder=plan.project.folder)
+    finished = [run for run in earlier if run.outcome not in UNFINISHED]
+    return bool(finished) and set(plan.targets) <= {
+        re.sub(r"\[.*", "", test, flags=re.DOTALL) for run in finished for test in run.tests
+    }
+
+
+def _plan_for_ask(desk: PullDesk, ask: Ask | None) -> list[Plan]:
+    earlier = desk.ledger.runs(cause=ask.key) if ask else []
+    if ask is None or any(run.published for run in earlier):
+        return []
+    settings = desk.repository_settings()
+    done = {run.folder for run in earlier}
+    return [plan for plan in plans.for_ask(desk, settings, ask) if plan.project.folder not in done]

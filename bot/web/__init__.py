@@ -1,0 +1,1 @@
+"""The webhook process. It verifies, enqueues and answers."""

@@ -1,0 +1,39 @@
+"""The Flask app."""
+
+import hmac
+import json
+from collections.abc import Callable
+
+from flask import Flask, request
+
+from bot.jobs.tasks import Task
+from bot.web.events import task_for
+
+LARGEST_DELIVERY = 25 << 20
+"""GitHub sends nothing larger."""
+
+
+def create_app(secret: str, own_app: int | None, enqueue: Callable[[Task], None]) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = LARGEST_DELIVERY
+
+    @app.post("/webhook")
+    def webhook() -> tuple[dict[str, str], int]:
+        body = request.get_data()
+        expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
+        if not hmac.compare_digest(expected.encode(), request.headers.get("X-Hub-Signature-256", "").encode()):
+            return {"message": "bad signature; the App's webhook secret must equal SARGAM_WEBHOOK_SECRET"}, 401
+        try:
+            task = task_for(request.headers["X-GitHub-Event"], json.loads(body), own_app)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return {"message": "malformed delivery"}, 400
+        if task is None:
+            return {"message": "ignored"}, 200
+        enqueue(task)
+        return {"message": "queued"}, 202
+
+    @app.get("/health")
+    def health() -> dict[str, str]:
+        return {"message": "ok"}
+
+    return app

@@ -1,0 +1,81 @@
+import pytest
+
+from bot.github import evidence
+from bot.github.evidence import Locator
+from examples.loopback.world import actions_log
+
+FILES = ["tests/test_a.py", "tests/unit/test_b.py", "api/tests/test_a.py", "tests/test_é.py", "-p.py"]
+JUNIT = """<?xml version="1.0"?><testsuites><testsuite name="pytest">
+<testcase classname="tests.test_a.TestA" name="test_x[1.5]"><failure message="no"/></testcase>
+<testcase classname="" name="tests.unit.test_b"><error message="collection failure"/></testcase>
+<testcase classname="tests.test_a" name="test_fine"/>
+<testcase classname="tests.test_a" name="test_s"><skipped/></testcase>
+</testsuite></testsuites>"""
+
+
+def nodes(failure, folder="."):
+    return {Locator(FILES).node(name, folder) for name in failure.tests}
+
+
+@pytest.mark.parametrize(
+    ("line", "node"),
+    [
+        ("FAILED tests/test_a.py::test_x - assert 1 == 2", "tests/test_a.py::test_x"),
+        ("FAILED tests/test_a.py::TestA::test_x[a - b::c] - Error", "tests/test_a.py::TestA::test_x"),
+        ("ERROR tests/test_a.py - ImportError", "tests/test_a.py"),
+        ("____ ERROR collecting tests/test_a.py ____", "tests/test_a.py"),
+        ("tests/test_a.py::test_x[1] FAILED   [ 50%]", "tests/test_a.py::test_x"),
+        ("[gw1] [ 50%] FAILED tests/test_a.py::test_x", "tests/test_a.py::test_x"),
+        ("FAILED tests\\unit\\test_b.py::test_x", "tests/unit/test_b.py::test_x"),
+        ("FAILED test_b.py::test_x", "tests/unit/test_b.py::test_x"),
+        ("FAILED tests/test_é.py::test_ü", "tests/test_é.py::test_ü"),
+        ("FAIL: test_x (tests.test_a.TestA.test_x)", "tests/test_a.py::TestA::test_x"),
+        ("ERROR: test_x (tests.test_a.TestA)", "tests/test_a.py::TestA::test_x"),
+        ("FAILED tests/test_gone.py::test_x", None),
+    ],
+)
+def test_failing_tests_are_read_from_a_log(line, node):
+    assert nodes(evidence.of_log("test", actions_log(line))) == {node}
+
+
+def test_a_name_is_looked_up_in_its_own_project():
+    failure = evidence.of_log("test", b"FAILED tests/test_a.py::test_x\nFAILED tests/unit/test_b.py::test_x")
+    assert nodes(failure, "api") == {"tests/test_a.py::test_x", None}
+
+
+def test_a_file_name_never_becomes_an_option():
+    assert Locator(FILES).node(("-p",), ".") is None
+
+
+@pytest.mark.parametrize(
+    ("log", "may_be_tests"),
+    [
+        ("Collecting pytest\na.py:1:1: F401 unused import\nFound 1 error.", False),
+        ("=== test session starts ===\n=== 3 passed in 0.1s ===\nCoverage is too low", False),
+        ("=== test session starts ===\n##[error]The operation was canceled.", True),
+        ("ImportError while loading conftest '/x/conftest.py'.", True),
+        ("##[group]Run python -m pytest -q\nSegmentation fault", True),
+        ("1 failed, 2 passed in 0.12s", True),
+    ],
+)
+def test_a_log_that_names_no_test_still_tells_tests_from_lint(log, may_be_tests):
+    assert evidence.of_log("build", actions_log(log)).may_be_tests is may_be_tests
+
+
+def test_junit_reports_are_read_and_broken_ones_passed_over(github, hosted, remote):
+    pull = hosted.open_pull({"a": "b"})
+    reports = {"../../broken.xml": "<testsuite", "other.xml": "<coverage/>", "deep/junit.xml": JUNIT}
+    pull.fail_actions({"test": None, "lint": "Found 1 error."}, {"test-results": reports, "wheels": {"x.xml": "!"}})
+    [failure] = evidence.of_head(remote, pull.head, github.app["id"])
+    assert failure.job == "test"
+    assert nodes(failure) == {"tests/test_a.py::TestA::test_x", "tests/unit/test_b.py"}
+    assert not list(evidence.named_in_archive(b"not a zip"))
+    assert not github.violations
+
+
+def test_a_log_over_the_limit_is_not_read(github, hosted, remote, monkeypatch):
+    monkeypatch.setattr(evidence, "LARGEST_DOWNLOAD", 1000)
+    pull = hosted.open_pull({"a": "b"})
+    pull.fail_actions({"test": "FAILED tests/test_a.py::test_x\n" * 100})
+    [failure] = evidence.of_head(remote, pull.head, github.app["id"])
+    assert (failure.tests, failure.may_be_tests) == (frozenset(), True)

@@ -1,0 +1,54 @@
+"""These tests go the whole way: HTTP to a real `sargam serve`, its queue, the sandbox and PyGithub."""
+
+import itertools
+
+import pytest
+from sqlalchemy import create_engine
+from sqlalchemy.orm import Session
+
+from bot.store.policies import set_policy
+from examples.loopback.bot import Bot
+from examples.loopback.hub import Hub
+from tests.bot.jobs.shop import BASE, GREETING_TEST
+
+owners = itertools.count(1)
+
+
+@pytest.fixture(scope="session")
+def running_bot(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("app")
+    with Hub(folder / "github") as hub, Bot(hub, folder / "home") as bot:
+        yield bot
+
+
+@pytest.fixture
+def bot(running_bot):
+    logged = len(running_bot.log)
+    running_bot.hub.violations.clear()
+    yield running_bot
+    running_bot.hub.hooks.held = None
+    running_bot.settle()
+    assert not running_bot.hub.violations
+    assert not running_bot.hub.faults
+    assert "Traceback" not in running_bot.log[logged:]
+
+
+@pytest.fixture
+def shop(bot):
+    repository = bot.hub.create(f"team{next(owners)}/shop")
+    repository.commit({"shop.py": BASE, "test_greeting.py": GREETING_TEST})
+    bot.hub.install(repository)
+    return repository
+
+
+@pytest.fixture
+def control(bot, shop):
+    """What `sargam control` does, without the wait for a process to start."""
+
+    def change(**choices):
+        engine = create_engine(bot.database_url)
+        with Session(engine) as session, session.begin():
+            set_policy(session, shop.name, choices)
+        engine.dispose()
+
+    return change

@@ -1,0 +1,58 @@
+"""A small project, and pull requests that break it."""
+
+from sqlalchemy import create_engine, select
+from sqlalchemy.orm import Session
+
+BASE = """\
+POSTAGE = 5
+
+
+def greeting(name):
+    return "Hello, " + name
+"""
+BROKEN = BASE + "\n\ndef total(price):\n    return price - POSTAGE\n"
+FIXED = BROKEN.replace("price - POSTAGE", "price + POSTAGE")
+GUILTY_LINE = 9
+GREETING_TEST = "from shop import greeting\n\n\ndef test_greeting():\n    assert greeting('you') == 'Hello, you'\n"
+TOTAL_TEST = "from shop import total\n\n\ndef test_total():\n    assert total(10) == 15\n    assert total(1) == 6\n"
+SLOW_TEST = "import time\n\n\ndef test_total():\n    time.sleep(600)\n"
+RED = {"shop.py": BROKEN, "test_total.py": TOTAL_TEST}
+LOG = "FAILED test_total.py::test_total - assert 5 == 15\n1 failed, 1 passed in 0.02s"
+LINT_LOG = "shop.py:1:1: D100 Missing docstring\nFound 1 error."
+
+
+def rows(bot, table, **equal):
+    engine = create_engine(bot.database_url)
+    with Session(engine) as session:
+        found = session.scalars(select(table).filter_by(**equal)).all()
+    engine.dispose()
+    return found
+
+
+def check_text(pull):
+    [check] = pull.own_checks()
+    assert (check["status"], check["conclusion"]) == ("completed", "neutral")
+    return f"{check['output']['title']}\n{check['output']['summary']}"
+
+
+def answers(pull):
+    return [each["body"] for each in pull.comments + pull.review_comments if each["user"]["type"] == "Bot"]
+
+
+def assert_silent(pull):
+    assert (pull.reviews, answers(pull)) == ([], [])
+
+
+def assert_suggests(pull, content=FIXED, path="shop.py"):
+    assert len(pull.reviews) == 1, check_text(pull)
+    pull.apply_suggestions()
+    assert pull.repository.read(pull.head, path).decode() == content
+
+
+def start_slow_repair(bot, repository):
+    repository.commit({".github/sargam.toml": "budget = 300"})
+    pull = repository.open_pull(RED | {"test_total.py": SLOW_TEST})
+    pull.fail_actions({"test": LOG})
+    bot.wait_for(pull.own_checks)
+    assert pull.own_checks()[0]["status"] == "in_progress"
+    return pull
