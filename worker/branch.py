@@ -20,17 +20,19 @@ class Branch:
     on_base: Mapping[str, bytes] = field(default_factory=dict)
     """The base's bytes of each file that was changed or removed."""
     added: frozenset[str] = frozenset()
+    _hunks: dict[str, list[Edit]] = field(default_factory=dict)
 
     def base_source(self, path: str) -> Source | None:
         return Source.decode(path, b"" if path in self.added else self.on_base.get(path))
 
     def hunks(self, source: Source) -> list[Edit]:
         """For each hunk of the file, the edit that would undo it."""
-        old = self.base_source(source.path)
-        if not old:
-            return []
-        opcodes = SequenceMatcher(None, source.lines, old.lines).get_opcodes()
-        return [Edit(a + 1, b + 1, tuple(old.lines[c:d])) for tag, a, b, c, d in opcodes if tag != "equal"]
+        if source.path not in self._hunks:
+            old = (self.base_source(source.path) or source).lines
+            opcodes = SequenceMatcher(None, source.lines, old).get_opcodes() if old != source.lines else []
+            hunks = [Edit(a + 1, b + 1, tuple(old[c:d])) for tag, a, b, c, d in opcodes if tag != "equal"]
+            self._hunks[source.path] = hunks
+        return self._hunks[source.path]
 
 
 def repository_root(path: Path) -> Path:

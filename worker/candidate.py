@@ -1,5 +1,6 @@
 """A possible fix, not yet tested."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -43,6 +44,15 @@ class Candidate:
     def new_code(self) -> str:
         return "\n".join(line for edit in self.edits for line in edit.lines)
 
+    @cached_property
+    def gained(self) -> Counter[str]:
+        """The tokens that it adds."""
+        return count_tokens(self.new_code) - count_tokens(self.old_code)
+
+    @cached_property
+    def lost(self) -> Counter[str]:
+        return count_tokens(self.old_code) - count_tokens(self.new_code)
+
     @property
     def changes_nothing(self) -> bool:
         lines = self.site.source.lines
@@ -57,5 +67,14 @@ class Candidate:
         return Change(source.path, source.content, source.apply(self.edits))
 
 
+def spelling(code: str) -> list[str]:
+    """The tokens' texts, with one kind of quote."""
+    return [token.text.replace("'", '"') for token in tokenize(code)]
+
+
+def count_tokens(code: str) -> Counter[str]:
+    return Counter(spelling(code))
+
+
 def _shape(line: str) -> tuple[object, ...]:
-    return len(line) - len(line.lstrip()), *(token.text.replace("'", '"') for token in tokenize(line))
+    return len(line) - len(line.lstrip()), *spelling(line)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from index.tokens import tokenize
 from worker.reproduce import Failure
 from worker.runners.results import Result
-from worker.syntax import text
+from worker.syntax import first_line, last_line
 from worker.workspace import Workspace
 
 _TESTS_READ = 3
@@ -17,9 +17,7 @@ _TESTS_READ = 3
 class Clues:
     error: str
     test: str
-    """The source of the first failing tests."""
-    assertion: str
-    """The statement of the test at which it failed."""
+    """The source of the first failing tests, each as far as where it failed."""
     intent: str
     error_names: frozenset[str]
     test_names: frozenset[str]
@@ -37,8 +35,7 @@ def words(name: str) -> frozenset[str]:
 
 def read_clues(workspace: Workspace, failure: Failure) -> Clues:
     first = failure.targets[:_TESTS_READ]
-    excerpts = [_excerpt(workspace, target) for target in first]
-    test = "\n\n".join(dict.fromkeys(function for function, _ in excerpts))
+    test = "\n\n".join(dict.fromkeys(_excerpt(workspace, target) for target in reversed(first)))
     tokens = tokenize(test)
     # An assertion's message holds values, which may be long; any other error's holds names.
     messages = [target.message.partition(":")[2][: 200 if target.compared else 600] for target in first]
@@ -46,7 +43,6 @@ def read_clues(workspace: Workspace, failure: Failure) -> Clues:
     return Clues(
         error=first[0].message.strip() if first else "",
         test=test,
-        assertion=excerpts[0][1] if excerpts else "",
         intent=intent,
         error_names=frozenset(re.findall(r"[^\W\d]\w*", " ".join(messages))),
         test_names=frozenset(token.text for token in tokens if token.kind == "name"),
@@ -56,10 +52,13 @@ def read_clues(workspace: Workspace, failure: Failure) -> Clues:
     )
 
 
-def _excerpt(workspace: Workspace, target: Result) -> tuple[str, str]:
+def _excerpt(workspace: Workspace, target: Result) -> str:
     for path, line in (*target.frames, *target.lines):
         source = workspace.source(path) if workspace.is_test(path) else None
         statement = source.syntax.statement(line) if source else None
         if source and statement and statement.function:
-            return text(statement.function), source.text(statement.first, statement.last).strip()
-    return "", ""
+            last = statement.last if (path, line) in target.frames else last_line(statement.function)
+            return source.text(first_line(statement.function), last)
+        if source and statement and (path, line) in target.frames:
+            return source.text(statement.first, statement.last)
+    return ""

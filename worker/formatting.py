@@ -4,7 +4,8 @@ import base64
 import io
 from pathlib import PurePosixPath
 
-from unidiff import PatchSet, UnidiffParseError
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
 
 from worker.diffs import unified
 from worker.report import Change

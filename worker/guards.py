@@ -5,7 +5,7 @@ from collections import Counter
 from keyword import iskeyword
 
 from index.tokens import tokenize
-from worker.candidate import Candidate
+from worker.candidate import Candidate, count_tokens, spelling
 from worker.clues import Clues
 from worker.reproduce import Failure
 from worker.source import Source
@@ -33,23 +33,19 @@ _PLAIN_LITERALS = frozenset({"0", "1", "2", '""'})
 
 def hides_the_failure(candidate: Candidate, failure: Failure, clues: Clues) -> bool:
     source = candidate.site.source
-    old, new = _counts(candidate.old_code), _counts(candidate.new_code)
-    gained, lost = new - old, old - new
+    gained, lost = candidate.gained, candidate.lost
     touched = {number for edit in candidate.edits for number in range(edit.first, edit.stop)}
     statements = [statement for number in touched if (statement := source.syntax.statement(number))]
     if _ESCAPES.intersection(gained) or "assert" in lost or lost["raise"] or gained["try"] > lost["try"]:
         return True
     if any(statement.node.type == "assert_statement" for statement in statements) and not source.syntax.root.has_error:
         return True
-    return _swallows(candidate, failure, gained) or _special_case(candidate, clues, gained)
+    return _swallows(candidate, failure) or _special_case(candidate, clues)
 
 
-def _counts(code: str) -> Counter[str]:
-    return Counter(token.text.replace("'", '"') for token in tokenize(code))
-
-
-def _swallows(candidate: Candidate, failure: Failure, gained: Counter[str]) -> bool:
+def _swallows(candidate: Candidate, failure: Failure) -> bool:
     """Whether a handler is widened to catch anything, or to catch the very error and then do nothing about it."""
+    gained = candidate.gained
     if not re.search(r"^\s*except\b", candidate.new_code, re.MULTILINE):
         return False
     if (
@@ -65,16 +61,17 @@ def _swallows(candidate: Candidate, failure: Failure, gained: Counter[str]) -> b
     return body in ("pass", "continue", "...") and any(gained[target.kind] for target in failure.targets)
 
 
-def _special_case(candidate: Candidate, clues: Clues, gained: Counter[str]) -> bool:
+def _special_case(candidate: Candidate, clues: Clues) -> bool:
     """Whether a value that only the test knows turns up in a condition, or as the whole result."""
+    gained = candidate.gained
     borrowed = {literal.replace("'", '"') for literal in clues.test_literals}.intersection(gained) - _PLAIN_LITERALS
     if not borrowed:
         return False
     source = candidate.site.source
     function = source.syntax.function(candidate.site.line)
-    borrowed -= _counts(source.text(first_line(function), last_line(function))).keys() if function else set()
+    borrowed -= count_tokens(source.text(first_line(function), last_line(function))).keys() if function else set()
     for line in candidate.new_code.splitlines():
-        tokens = _counts(line)
+        tokens = count_tokens(line)
         was_constant = len(tokenize(candidate.old_code)) == 2 and tokenize(candidate.old_code)[1].kind != "name"
         constant = "return" in tokens and all(token.kind != "name" for token in tokenize(line)) and not was_constant
         new_condition = any(gained[word] for word in ("if", "elif", "and", "or"))
@@ -106,4 +103,4 @@ def undoes_the_branch(workspace: Workspace, candidate: Candidate) -> bool:
 def _tokens(source: Source) -> list[str]:
     margins = {statement.first: source.margin(statement.first) for statement in source.syntax.statements}
     marked = (f"{'$' * len(margins.get(number, ''))} {line}" for number, line in enumerate(source.lines, 1))
-    return [token.text.replace("'", '"') for token in tokenize("\n".join(marked))]
+    return spelling("\n".join(marked))

@@ -143,6 +143,9 @@ def _traceback(workspace: Workspace, failure: Failure) -> Iterator[tuple[Line, E
             odds = 0.0 if target.hung else max(2.2 - 0.7 * depth, 0.7)
             around = range(first_line(function), last_line(function) + 1) if function else range(line - 2, line)
             marks = dict.fromkeys(around, (odds / 2, ""))
+            for block in ancestors(statement.node, "try_statement") if statement and not target.hung else ():
+                handlers = (first_line(part) for part in block.named_children if part.type == "except_clause")
+                marks |= dict.fromkeys(handlers, (odds, "does not catch the error"))
             marks |= dict.fromkeys(statement.lines if statement else (), (odds * 0.8, "in the traceback"))
             for number, mark in (marks | {line: (odds, "in the traceback")}).items():
                 best[path, number] = max(mark, best.get((path, number), mark))

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import PurePosixPath
+from posixpath import normpath
 
 from index.errors import SargamError
+from worker.request import RUNNING_TESTS
 from worker.runners.command import check_tests_ran
 from worker.runners.results import COMMAND, Line, Result, Run, file_of, within
 from worker.workspace import Workspace
@@ -42,7 +44,7 @@ class Failure:
 
 def reproduce(workspace: Workspace) -> Failure:
     request = workspace.request
-    request.progress("Running the tests")
+    request.progress(RUNNING_TESTS)
     baseline = _baseline(workspace)
     failing = _select(workspace, baseline)
     failure = Failure(baseline, excused=frozenset(baseline.failed))
@@ -60,8 +62,9 @@ def _baseline(workspace: Workspace) -> Run:
     run = workspace.lanes[0].run(
         {},
         workspace.left,
-        first=[*request.targets, *map(file_of, request.targets)],
+        wanted=request.targets,
         hang=request.budget / 5,
+        import_hang=request.budget / 3,
         after_failure=request.budget / 4,
     )
     check_tests_ran(run, workspace.command)
@@ -74,7 +77,7 @@ def _baseline(workspace: Workspace) -> Run:
     folder = PurePosixPath(request.project.folder)
     # A doctest's file is the source itself.
     files = {file_of(test) for test in results if not re.search(r"::[^\[]*\.", test) and "::test" in test.lower()}
-    workspace.test_files |= files | {str(folder / path) for path in files}
+    workspace.test_files |= {normpath(folder / path) for path in files}
     return replace(run, results=results)
 
 
@@ -86,8 +89,11 @@ def _select(workspace: Workspace, baseline: Run) -> list[Result]:
     failing = [baseline.results[test] for test in baseline.failed]
     if names := workspace.request.targets:
         for name in names:
-            if baseline.complete and not any(named(result, name) for result in baseline.results.values()):
-                raise SargamError(f"no test is called {name}; give its id as pytest prints it")
+            if any(named(result, name) for result in baseline.results.values()):
+                continue
+            if baseline.status is None:
+                raise SargamError(f"{name} did not finish within the budget; raise --budget")
+            raise SargamError(f"no test is called {name}; give its id as pytest prints it")
         failing = [result for result in failing if any(named(result, name) for name in names)]
     problems = {result.test: _set_up_problem(workspace, result) for result in failing}
     if failing and all(problems.values()):
@@ -162,7 +168,11 @@ def _traced(workspace: Workspace, failure: Failure) -> Failure:
     budget, baseline = workspace.request.budget, failure.baseline
     quickest = sorted(failure.targets, key=lambda target: target.hung)[:_MOST_TRACED_FAILURES]
     names = [target.test for target in quickest]
-    run = rerun(workspace, names, {}, budget / 6, trace=True, hang=_patience(failure) * 2) if names else Run()
+    run = (
+        rerun(workspace, names, {}, budget / 6, trace=True, hang=_patience(failure) * 2, import_hang=budget / 8)
+        if names
+        else Run()
+    )
     targets = [replace(target, lines=run.results.get(target.test, target).lines) for target in failure.targets]
 
     near = set(map(file_of, names))

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from worker.project import Project
 
+RUNNING_TESTS = "Running the tests"
+"""The first word of progress."""
+
 
 @dataclass(frozen=True)
 class Place:

@@ -77,8 +77,8 @@ def _candidates(
     yield from found
     for candidate in found:
         if candidate.likelihood >= _WORTH_REPEATING:
-            for edits in repeated(candidate):
-                yield replace(candidate, edits=edits, likelihood=candidate.likelihood * 0.15)
+            for twins in repeated(candidate):
+                yield replace(candidate, edits=twins, likelihood=candidate.likelihood * 0.15)
 
 
 def _adapted(site: Site, surroundings: Surroundings, clues: Clues, history: History) -> Iterator[Candidate]:

@@ -98,7 +98,7 @@ class _Trials:
         while True:
             rejected = {key for key, verdict in findings.verdicts.items() if not verdict.passed}
             standing = [self._frontier.proposals(found) for found in findings.passing if found.key not in rejected]
-            findings.ranking = judge(standing, self._failure, self._clues)
+            findings.ranking = judge(standing, self._failure, self._clues, self._workspace.branch)
             best = findings.ranking[0] if findings.ranking else None
             if not best or best.confidence < THRESHOLD or best.candidate.key in findings.verdicts:
                 return

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.text import Text
 
 from worker.report import Fix, Report
+from worker.request import RUNNING_TESTS
 
 _TESTS_LISTED = 8
 _SITES_LISTED = 5
@@ -31,7 +32,8 @@ def status_line() -> Iterator[Callable[[str], None]]:
         with console.status("Starting") as status:
             yield lambda doing: status.update(_plain(doing))
         return
-    said = set()
+    # The first step goes unsaid, so that a mistake in the set-up is the only line there.
+    said = {RUNNING_TESTS}
 
     def say(doing: str) -> None:
         if (step := doing.partition(":")[0]) not in said:

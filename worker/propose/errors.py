@@ -25,6 +25,9 @@ def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edit
         yield from _mend_syntax(site)
     if unknown := _UNKNOWN_NAME.search(target.message):
         yield from _respell(site, surroundings, unknown[1])
+    if (caught := re.fullmatch(r"except \(?([\w., ]+?)\)?((?: as \w+)?:)", site.code)) and target.kind in _BUILT_IN:
+        yield site.source.rewrite(site.line, f"except ({caught[1]}, {target.kind}){caught[2]}"), 0.3
+        yield site.source.rewrite(site.line, f"except {target.kind}{caught[2]}"), 0.05
     regex = re.search(r"(?:Regex|regex): '(.*)'\n.*(?:Input|message): '(.*)'", target.message)
     if sides := regex.groups() if regex else target.compared:
         yield from _reword(site, *sides)

@@ -282,9 +282,6 @@ class Line:
         for node in self._of("return_statement"):
             for new, weight in {**dict.fromkeys(_EMPTY, 0.1), **self._variables}.items():
                 yield self._with(node, f"return {new}"), weight / 2
-        if caught := re.fullmatch(r"except \(?([\w., ]+?)\)?((?: as \w+)?:)", code):
-            for error in _ERRORS:
-                yield f"except ({caught[1]}, {error}){caught[2]}", 0.3
 
 
 def _resemblance(old: str, new: str) -> float:

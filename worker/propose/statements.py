@@ -84,8 +84,8 @@ def _guards(site: Site, statement: Statement, surroundings: Surroundings) -> Edi
                 lines = (f"{margin}if {absent}:", margin + unit + leave)
                 yield Edit(site.line, site.line, lines), weight * share
             if statement.node.type == "expression_statement":
-                lines = (f"{margin}if {present}:", *(unit + line for line in body))
-                yield Edit(statement.first, statement.last + 1, lines), weight * 2
+                guarded = (f"{margin}if {present}:", *(unit + line for line in body))
+                yield Edit(statement.first, statement.last + 1, guarded), weight * 2
 
 
 def _missing(site: Site, statement: Statement, surroundings: Surroundings) -> Edits:

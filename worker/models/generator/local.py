@@ -6,51 +6,44 @@ is therefore encoded once and held once, and reordering the beams moves no keys 
 
 import math
 from collections import deque
-from typing import Any, Self
+from typing import Any
 
 import torch
 from rapidfuzz.distance import Prefix
-from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers import DynamicCache
 
+from worker.models.generator.pretrained import LONGEST_LINE, PretrainedGenerator
 from worker.models.generator.prompt import Prompt
 
-_LONGEST_LINE = 48
 _PROMPTS_KEPT = 6
 _STRAGGLERS = 8
+# Qwen's and CodeGemma's, then StarCoder's.
+_MIDDLE_MARKS = (
+    ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>"),
+    ("<fim_prefix>", "<fim_suffix>", "<fim_middle>"),
+)
 
 Layers = list[tuple[torch.Tensor, torch.Tensor]]
 
 
-def best_device() -> tuple[str, torch.dtype]:
-    if torch.cuda.is_available():
-        return "cuda", torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
-    # Without these instructions bfloat16 is emulated, and slower than float32.
-    return "cpu", torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-
-
-class LocalGenerator:
+class LocalGenerator(PretrainedGenerator):
     def __init__(self, model: Any, tokenizer: Any) -> None:
-        self._model, self._tokenizer = model.eval(), tokenizer
+        super().__init__(model, tokenizer)
         self._encoded: deque[tuple[list[int], Layers]] = deque(maxlen=_PROMPTS_KEPT)
-        self._ends: dict[int, bool] = dict.fromkeys(tokenizer.all_special_ids, True)
+        added = tokenizer.get_added_vocab()
+        self._middle = next((marks for marks in _MIDDLE_MARKS if all(mark in added for mark in marks)), None)
+        self._ends: dict[int, bool] = dict.fromkeys(
+            [*tokenizer.all_special_ids, *(added[t] for t in added if "fim_" in t or "file_sep" in t)], True
+        )
 
-    @classmethod
-    def load(cls, name: str) -> Self:
-        device, dtype = best_device()
-        try:
-            return cls._load(name, device, dtype, local_files_only=True)
-        except OSError:
-            return cls._load(name, device, dtype)
+    @staticmethod
+    def load(name: str) -> Any:
+        from worker.models.generator.loading import load_generator
 
-    @classmethod
-    def _load(cls, name: str, device: str, dtype: torch.dtype, **options: Any) -> Self:
-        tokenizer = AutoTokenizer.from_pretrained(name, **options)
-        model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, **options)
-        return cls(model.to(device), tokenizer)
+        return load_generator(name, "cuda" if torch.cuda.is_available() else "cpu")
 
     @torch.inference_mode()
     def lines(self, prompt: Prompt, count: int) -> list[tuple[str, float]]:
-        """Up to `count` distinct lines, without indentation, each with its probability, likeliest first."""
         cache, logits = self._encode(self._tokens(prompt))
         device, start = logits.device, cache.get_seq_length()
         beams: list[list[int]] = [[]]
@@ -58,11 +51,11 @@ class LocalGenerator:
         visible = torch.ones(1, start, dtype=torch.bool, device=device)
         finished: dict[str, float] = {}
         expected = len(self._tokenizer.encode(prompt.line.strip(), add_special_tokens=False))
-        for step in range(min(expected + _STRAGGLERS + 6, _LONGEST_LINE)):
+        for step in range(min(expected + _STRAGGLERS + 6, LONGEST_LINE)):
             totals = scores[:, None] + logits.float().log_softmax(-1)
             values, places = totals.flatten().topk(2 * count)
             floor = sorted(finished.values())[-count] if len(finished) >= count else -math.inf
-            kept = []
+            kept: list[tuple[int, int, float]] = []
             for score, place in zip(values.tolist(), places.tolist(), strict=True):
                 parent, token = divmod(place, totals.shape[1])
                 if score <= floor:
@@ -79,8 +72,8 @@ class LocalGenerator:
             beams = [[*beams[parent], token] for parent, token in zip(parents, tokens, strict=True)]
             scores = torch.tensor(kept_scores, device=device)
             visible = torch.cat([visible[list(parents)], torch.eye(len(kept), dtype=torch.bool, device=device)], 1)
-            mask = torch.zeros(visible.shape, dtype=self._model.dtype, device=device).masked_fill_(~visible, -math.inf)
-            logits = self._model(
+            mask = torch.zeros(visible.shape, dtype=self.model.dtype, device=device).masked_fill_(~visible, -math.inf)
+            logits = self.model(
                 input_ids=torch.tensor([tokens], device=device),
                 position_ids=torch.full((1, len(kept)), start + step, device=device),
                 attention_mask=mask[None, None],
@@ -89,7 +82,20 @@ class LocalGenerator:
         best = sorted(finished, key=lambda line: -finished[line])
         return [(line, math.exp(finished[line])) for line in best if line and not line.startswith("```")][:count]
 
+    def example(self, prompt: Prompt, line: str) -> tuple[list[int], list[int]]:
+        space = " " if prompt.margin.endswith(" ") else ""
+        return self._tokens(prompt), self._tokenizer.encode(f"{space}{line}\n", add_special_tokens=False)
+
+    def surprise(self, question: torch.Tensor, answer: torch.Tensor) -> torch.Tensor:
+        tokens = torch.cat([question, answer[:-1]])[None]
+        logits = self.model(input_ids=tokens, use_cache=False, logits_to_keep=len(answer)).logits[0]
+        return torch.nn.functional.cross_entropy(logits.float(), answer, reduction="sum")
+
     def _tokens(self, prompt: Prompt) -> list[int]:
+        if self._middle and prompt.style == "infill":
+            (prefix, suffix, middle), (above, below) = self._middle, prompt.around(self._clip)
+            text = f"{prefix}{above.removesuffix(' ')}{suffix}{below}{middle}"
+            return list(self._tokenizer.encode(text, add_special_tokens=False))
         question = prompt.question(self._clip)
         if self._tokenizer.chat_template:
             messages = [{"role": "system", "content": "You fix code."}, {"role": "user", "content": question}]
@@ -100,24 +106,16 @@ class LocalGenerator:
         text = question + prompt.answer(self._clip).removesuffix(" ")
         return list(self._tokenizer.encode(text, add_special_tokens=False))
 
-    def _clip(self, text: str, tokens: int, keep_end: bool) -> str:
-        ids = self._tokenizer.encode(
-            text[-tokens * 20 :] if keep_end else text[: tokens * 20], add_special_tokens=False
-        )
-        if len(ids) <= tokens:
-            return text[-tokens * 20 :] if keep_end else text[: tokens * 20]
-        return str(self._tokenizer.decode(ids[-tokens:] if keep_end else ids[:tokens]))
-
     def _encode(self, tokens: list[int]) -> tuple[Any, torch.Tensor]:
         """Encodes only what follows the longest start that the prompt shares with a recent one."""
         shares = [(Prefix.similarity(tokens[:-1], known), layers) for known, layers in self._encoded]
         shared, layers = max(shares, key=lambda pair: pair[0], default=(0, []))
-        cache = DynamicCache()
+        cache: Any = DynamicCache()
         for index, (keys, values) in enumerate(layers if shared else ()):
             cache.update(keys[:, :, :shared], values[:, :, :shared], index)
-        rest = torch.tensor([tokens[shared:]], device=self._model.device)
-        logits = self._model(input_ids=rest, past_key_values=cache, logits_to_keep=1).logits[0, -1:]
-        self._encoded.append((tokens, [(layer.keys, layer.values) for layer in cache.layers]))  # type: ignore[misc]
+        rest = torch.tensor([tokens[shared:]], device=self.model.device)
+        logits = self.model(input_ids=rest, past_key_values=cache, logits_to_keep=1).logits[0, -1:]
+        self._encoded.append((tokens, [(layer.keys, layer.values) for layer in cache.layers]))
         return cache, logits
 
     def _ends_line(self, token: int) -> bool:

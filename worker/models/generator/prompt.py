@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from index.patch import Patch
+
 Clip = Callable[[str, int, bool], str]
 """Cuts text to a number of tokens, keeping its end if told to and else its start."""
 
@@ -21,7 +23,7 @@ class Prompt:
     patch: str = ""
     intent: str = ""
 
-    def question(self, clip: Clip) -> str:
+    def question(self, clip: Clip, only_the_line: bool = False) -> str:
         """Parts that every site of a repair shares come first, so that their encoding is shared too."""
         parts = []
         if self.test:
@@ -35,14 +37,30 @@ class Prompt:
         if self.style == "rewrite":
             line, task = self.line, "This code has a bug. Write the corrected code."
         else:
-            line, task = f"{self._margin}<MISSING LINE>", "One line is missing. Write the complete code."
+            line, task = f"{self.margin}<MISSING LINE>", "One line is missing. Write the complete code."
+        if only_the_line and self.style == "rewrite":
+            task = f"This line has a bug:\n```python\n{line.strip()}\n```\nReply with only the corrected line."
+        elif only_the_line:
+            task = "One line is missing. Reply with only that line."
         code = "\n".join(filter(None, (clip(self.above, 400, True), line, clip(self.below, 400, False))))
         return "\n\n".join([*parts, f"```python\n{code}\n```\n{task}"])
 
     def answer(self, clip: Clip) -> str:
         """The start of the reply, up to the suspect line's first character."""
-        return "\n".join(filter(None, ("```python", clip(self.above, 400, True)))) + f"\n{self._margin}"
+        return "\n".join(filter(None, ("```python", clip(self.above, 400, True)))) + f"\n{self.margin}"
+
+    def around(self, clip: Clip) -> tuple[str, str]:
+        """For fill-in-the-middle: a plain file on each side of the line, with the other parts as comments."""
+        parts = ((self.test, 120, True), (self.failure, 70, False), (self.intent, 80, False), (self.patch, 80, False))
+        notes = [f"# {line}" for part in parts for line in clip(*part).splitlines()]
+        return "\n".join([*notes, clip(self.above, 400, True), self.margin]), f"\n{clip(self.below, 400, False)}\n"
 
     @property
-    def _margin(self) -> str:
+    def margin(self) -> str:
         return self.line[: len(self.line) - len(self.line.lstrip())]
+
+
+def patch_text(patch: Patch) -> str:
+    return "\n".join(
+        sign + line for sign, side in (("-", patch.before), ("+", patch.after)) for line in side.splitlines()
+    )

@@ -24,6 +24,7 @@ from .warm import WarmServer
 # Taken out of the environment, so that neither xdist's workers nor a pytest that a test starts answers the host.
 _SETTINGS = json.loads(os.environ.pop("SARGAM_PROBE", "null"))
 _job: dict[str, Any] = {}
+_wanted_names: set[str] = set()
 _stamps = count(10**9)
 
 
@@ -34,8 +35,11 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
     if not settings:
         yield
         return
+    # Pytest would rewrite the assertions of every installed plugin's package, for seconds, and could not cache that.
+    getattr(early_config.pluginmanager.rewrite_hook, "_must_rewrite", set()).clear()
     channel, root = Channel(settings["folder"]), settings["root"]
     _job.update(_serve(channel, root, early_config) if settings["mode"] == "serve" else settings)
+    _wanted_names.update(name for test in _job.get("tests") or () for name in test.partition("[")[0].split("::"))
     if _job["mode"] == "warm":
         early_config.pluginmanager.register(WarmServer(Channel(settings["folder"]), root))
         yield
@@ -47,6 +51,13 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
     error = outcome.excinfo and outcome.excinfo[1]
     if isinstance(error, Hang) or type(error).__name__ == "ConftestImportFailure":
         recorder.report_error("conftest.py", error)
+        channel.send("complete")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(name: str) -> list[Any] | None:
+    """Passes over the classes and functions that hold none of the job's tests, which in a long file saves seconds."""
+    return [] if _wanted_names and name not in _wanted_names else None
 
 
 def _serve(channel: Channel, root: str, config: Any) -> dict[str, Any]:
@@ -111,7 +122,7 @@ def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
         options.numprocesses, options.dist, options.no_cov, options.tbstyle = 0, "no", True, "native"
         options.basetemp = options.basetemp or os.path.join(os.environ["HOME"], f"pytest-{_job['mode']}")
     if _job.get("scope"):
-        paths = [os.path.join(str(config.rootdir), path) for path in _job["scope"]]
+        paths = [os.path.join(str(config.invocation_params.dir), path) for path in _job["scope"]]
         config.args = [path for path in paths if os.path.exists(path)] or config.args
     yield
     if _job and _job["mode"] != "report":

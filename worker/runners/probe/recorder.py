@@ -10,6 +10,7 @@ import threading
 import time
 import traceback
 from collections.abc import Generator
+from functools import lru_cache
 from types import FrameType
 from typing import Any
 
@@ -23,6 +24,17 @@ _SECOND_HANG_SECONDS = 0.25
 
 class Hang(BaseException):
     pass
+
+
+def name_of(config: Any, nodeid: str) -> str:
+    """A test's id as pytest prints it: from the folder it was started in, which need not be its root."""
+    path, colons, rest = nodeid.partition("::")
+    return _relative(str(config.rootpath), str(config.invocation_params.dir), path) + colons + rest
+
+
+@lru_cache(maxsize=None)  # noqa: UP033
+def _relative(root: str, start: str, path: str) -> str:
+    return os.path.relpath(os.path.join(root, path), start)
 
 
 def _shown(value: Any) -> str:
@@ -76,7 +88,15 @@ class Recorder:
         self._seconds = 0.0
         self._hung_in: set[Any] = set()
         self._began = self._test_began = _clock()
-        self._failed = False
+        self._failed = self._collected = False
+        self._limit: Any = None
+        self._awaited: set[str] = set()
+
+    def pytest_configure(self, config: Any) -> None:
+        self._config = config
+
+    def _name(self, nodeid: str) -> str:
+        return name_of(self._config, nodeid)
 
     def begin(self) -> None:
         self._watch()
@@ -112,16 +132,17 @@ class Recorder:
 
     def _watch(self) -> None:
         self._test_began = _clock()
-        if self._job.get("hang"):
+        self._limit = self._job.get("hang" if self._collected else "import_hang")
+        if self._limit:
             signal.signal(signal.SIGALRM, self._check)
-            first = min(self._job["hang"], _SECOND_HANG_SECONDS) if self._hung_in else self._job["hang"]
+            first = min(self._limit, _SECOND_HANG_SECONDS) if self._hung_in else self._limit
             signal.setitimer(signal.ITIMER_REAL, first, 0.5)
 
     def _check(self, number: int, frame: FrameType | None) -> None:
         """A test that is where an earlier one hung is not given the whole limit again."""
         stack = [entry.f_code for entry, _ in traceback.walk_stack(frame)]
         ours = [code for code in stack if self._tracer.path(code.co_filename)]
-        if _clock() - self._test_began >= self._job["hang"] * 0.95 or self._hung_in.intersection(ours):
+        if _clock() - self._test_began >= self._limit * 0.95 or self._hung_in.intersection(ours):
             self._hung_in.update(ours[:-1] or ours)
             raise Hang("the test did not finish")
 
@@ -133,24 +154,28 @@ class Recorder:
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
         yield
         if self._job.get("tests") is not None:
-            named = {item.nodeid: item for item in items}
+            named = {self._name(item.nodeid): item for item in items}
             items[:] = [named[test] for test in self._job["tests"] if test in named]
-        early = tuple(self._job.get("first", ()))
-        items.sort(key=lambda item: not item.nodeid.startswith(early))
+        wanted = tuple(self._job.get("wanted", ()))
+        files = tuple(name.partition("::")[0] for name in wanted)
+        items.sort(key=lambda item: not self._name(item.nodeid).startswith(files))
+        self._awaited = {item.nodeid for item in items if self._name(item.nodeid).startswith(wanted)}
 
     def pytest_collection_finish(self, session: Any) -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
         lines = self._tracer.stop() if self._job.get("trace") else []
+        self._collected = True
         self._channel.send("collected", lines=lines)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_exception_interact(self, node: Any, call: Any) -> None:
         if isinstance(node, pytest.Collector):
-            self.report_error(node.nodeid, call.excinfo.value)
-            self._stop_if_done()
+            self.report_error(self._name(node.nodeid), call.excinfo.value)
+            if self._job.get("after_failure") == 0:
+                self._stop_if_done()
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._channel.send("start", test=nodeid)
+        self._channel.send("start", test=self._name(nodeid))
         self._compared = []
         self.begin()
 
@@ -180,11 +205,14 @@ class Recorder:
         lines = self._tracer.stop() if self._job.get("trace") else []
         seconds, self._seconds = self._seconds + report.duration, 0.0
         problem, self._problem = self._problem, {}
-        self._channel.send("result", test=report.nodeid, status=report.outcome, seconds=seconds, lines=lines, **problem)
+        test = self._name(report.nodeid)
+        self._channel.send("result", test=test, status=report.outcome, seconds=seconds, lines=lines, **problem)
         self._failed |= report.failed
 
-    def pytest_runtest_logfinish(self) -> None:
-        self._stop_if_done()
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self._awaited.discard(nodeid)
+        if not self._awaited:
+            self._stop_if_done()
 
     def _stop_if_done(self) -> None:
         patience = self._job.get("after_failure")
@@ -199,4 +227,4 @@ class Recorder:
     def pytest_collectreport(self, report: Any) -> None:
         # Xdist's controller hears of a collection error through this hook alone.
         if report.failed:
-            self._channel.send("result", test=report.nodeid, status="failed", collector=True)
+            self._channel.send("result", test=self._name(report.nodeid), status="failed", collector=True)

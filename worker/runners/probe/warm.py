@@ -13,6 +13,7 @@ import pytest
 
 from .channel import Channel
 from .children import Child
+from .recorder import name_of
 from .swap import NeedsImport, Swapper
 
 _exit = os._exit
@@ -30,7 +31,7 @@ class WarmServer:
         for name in ("assertion", "lfplugin", "nfplugin", "stepwiseplugin", "faulthandler"):
             if plugins.has_plugin(name):
                 plugins.unregister(name=name)
-        items = {item.nodeid: item for item in session.items}
+        items = {name_of(item.config, item.nodeid): item for item in session.items}
         swapper = Swapper(self._root)
         gc.freeze()
         self._channel.send("ready")
@@ -77,4 +78,4 @@ class WarmServer:
         if not report.passed:
             _exit(1)
         if call.when == "teardown":
-            self._channel.send("result", test=item.nodeid, status="passed")
+            self._channel.send("result", test=name_of(item.config, item.nodeid), status="passed")

@@ -1,0 +1,44 @@
+import pytest
+
+from worker.candidate import Candidate
+from worker.clues import Clues
+from worker.guards import hides_the_failure
+from worker.locate import Site
+from worker.report import Origin
+from worker.reproduce import Failure
+from worker.runners.results import Result, Run
+from worker.source import Source
+
+CODE = b"""def price(item):
+    assert item
+    if item.free:
+        raise ValueError(item)
+    try:
+        return item.cost * 2
+    except KeyError:
+        pass
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "hides"),
+    [
+        (2, "assert item or True", True),
+        (3, "if item.free and item.name != 'tea':", True),
+        (3, "if item.free and item.name:", False),
+        (4, "return None", True),
+        (4, "raise TypeError(item)", False),
+        (6, "return 42", True),
+        (6, "return item.cost * 42", False),
+        (6, "pytest.skip()", True),
+        (7, "except Exception:", True),
+        (7, "except (KeyError, TypeError):", True),
+    ],
+)
+def test_edits_that_only_hide_a_failure_are_refused(line, code, hides):
+    source = Source("shop.py", CODE)
+    candidate = Candidate(Site(source, line, 1, (), True), (source.rewrite(line, code),), 1, Origin("search", ""))
+    failure = Failure(Run(), (Result("test_shop.py::test_tea", "failed", kind="TypeError"),))
+    empty = frozenset()
+    clues = Clues("", "", "", empty, empty, frozenset({'"tea"', "42"}), empty, empty)
+    assert hides_the_failure(candidate, failure, clues) == hides

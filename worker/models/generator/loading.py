@@ -1,0 +1,63 @@
+"""Turns the name of a model into the back end that runs it."""
+
+import os
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+
+from index.errors import SargamError
+from worker.models.generator import adapter
+from worker.models.generator.endpoint import EndpointGenerator
+from worker.models.generator.local import LocalGenerator
+from worker.models.generator.pretrained import PretrainedGenerator
+from worker.models.generator.prompt import Prompt
+from worker.models.generator.seq2seq import Seq2SeqGenerator
+
+DEFAULTS = {"cpu": "Qwen/Qwen2.5-Coder-0.5B-Instruct", "cuda": "Qwen/Qwen2.5-Coder-7B-Instruct"}
+
+
+class Generator(Protocol):
+    def lines(self, prompt: Prompt, count: int) -> list[tuple[str, float]]:
+        """Up to `count` distinct lines, without indentation, each with its probability, likeliest first."""
+
+
+def is_endpoint(name: str) -> bool:
+    return name.startswith(("http://", "https://"))
+
+
+def load_generator(name: str, device: str, trained: Path | None = None) -> Generator:
+    """The name is a Hugging Face model, a folder, or an endpoint's URL. `trained` is a repository's own adapter."""
+    if is_endpoint(name):
+        return EndpointGenerator(name, os.environ.get("SARGAM_MODEL_KEY", ""))
+    return load_pretrained(name, device, trained)
+
+
+def load_pretrained(name: str, device: str, trained: Path | None = None) -> PretrainedGenerator:
+    try:
+        try:
+            model, tokenizer = _fetch(name, device, local_files_only=True)
+        except OSError:
+            model, tokenizer = _fetch(name, device)
+        model = (adapter.merged(model, name, trained) if trained else model).to(device)
+    except torch.OutOfMemoryError:
+        raise SargamError(f"the GPU has too little free memory for {name}; choose a smaller SARGAM_MODEL") from None
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise SargamError(f"cannot load {name}; check SARGAM_MODEL and the network: {cause}") from None
+    return (Seq2SeqGenerator if model.config.is_encoder_decoder else LocalGenerator)(model, tokenizer)
+
+
+def _fetch(name: str, device: str, **options: Any) -> tuple[Any, Any]:
+    from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+
+    config = AutoConfig.from_pretrained(name, **options)
+    kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+    return kind.from_pretrained(name, dtype=_dtype(device), **options), AutoTokenizer.from_pretrained(name, **options)
+
+
+def _dtype(device: str) -> torch.dtype:
+    if device == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
+    # Without these instructions bfloat16 is emulated, and slower than float32.
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
