@@ -176,7 +176,8 @@ def _tests(sandbox: Sandbox, request: Request) -> Finding:
     if failed:
         remedy = "if they pass in CI, give them what they lack with `setup`, `services` or `variables`"
         causes = "\n".join(f"{result.test}: {' '.join(result.message.split())}" for result in failed)
-        return Finding("tests", False, f"{text} and {len(failed)} failed; {remedy}", causes)
+        extent = "" if run.complete else f" in the first {request.budget:g} s"
+        return Finding("tests", False, f"{text} and {len(failed)} failed{extent}; {remedy}", causes)
     if not run.complete:
         advice = "a fix is checked by the failing and affected tests alone, unless you raise `budget`"
         return Finding("tests", bool(run.passed), f"{text} before the {request.budget:g} s ran out; {advice}")

@@ -42,6 +42,6 @@ def _usual(name: str) -> str:
 
 def _addresses(variable: str, text: str) -> tuple[Address, ...]:
     try:
-        return tuple(Address.parse(word) for word in text.replace(",", " ").split())
+        return tuple(Address.parse(word) for word in text.split())
     except ValueError as error:
         raise SargamError(f"{variable}: {error}") from None

@@ -8,6 +8,8 @@ from typing import Self
 from urllib.parse import unquote, urlsplit
 
 PYPI = "https://pypi.org/simple"
+_CUT = re.compile(r"[/?#].*@|,https?:")
+"""Punctuation in a password ends the host early, and would leave the rest of it in the URL."""
 
 Origin = tuple[str, str, int]
 
@@ -28,8 +30,14 @@ class Address:
             origin = (parts.scheme, parts.hostname or "", parts.port or {"http": 80, "https": 443}[parts.scheme])
         except (ValueError, KeyError):
             origin = ("", "", 0)
-        if origin[0] not in ("http", "https") or not re.fullmatch(r"[a-z0-9_.:-]+", origin[1]) or "@" in parts.path:
-            raise ValueError("give a host or an http(s) URL, with any punctuation in a password percent-encoded")
+        if (
+            origin[0] not in ("http", "https")
+            or not re.fullmatch(r"[a-z0-9_.:-]+", origin[1])
+            or _CUT.search(text.split("://", 1)[-1])
+        ):
+            raise ValueError(
+                "give hosts or http(s) URLs between spaces, with punctuation in a password percent-encoded"
+            )
         credentials, _, host = parts.netloc.rpartition("@")
         pair = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
         authorization = f"Basic {base64.b64encode(pair.encode()).decode()}" if credentials else ""
