@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from bot.cli import control, corpus, doctor, fix, ingest, search, serve
+from bot.cli import complete, control, corpus, doctor, fix, ingest, search, serve, train
 from index.errors import SargamError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -17,6 +17,8 @@ app.command()(ingest.ingest)
 app.command()(search.search)
 app.command()(corpus.corpus)
 app.command()(corpus.forget)
+app.command()(train.train)
+app.command()(complete.complete)
 app.command()(doctor.doctor)
 app.command()(serve.serve)
 app.command()(serve.worker)

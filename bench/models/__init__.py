@@ -1,0 +1,1 @@
+"""Trains and measures the editor and the completer."""

@@ -1,0 +1,46 @@
+"""One-line fixes to measure on: commits that change a single line outside tests."""
+
+import random
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from bench.models.data import code_edits, name_of, read
+from index.history import Commit, read_history
+from worker.locate import Site
+from worker.models.network.scene import lex
+from worker.models.training.sources import contents, one_line_fixes
+from worker.source import Source
+
+
+@dataclass(frozen=True)
+class Case:
+    clone: Path
+    commit: Commit
+    site: Site
+    """In the file as it was before the fix."""
+    fixed: str
+
+    @property
+    def name(self) -> str:
+        return f"{name_of(self.clone)} {self.commit.sha[:12]}"
+
+
+def cases(training: Path, clones: list[Path]) -> list[Case]:
+    """Shuffled, so that any first few are a fair sample. Version bumps and changes seen in training are left out."""
+    records = chain.from_iterable(read(training, "fixes").values())
+    seen = {("".join(record["bug"].split()), "".join(record["fixed"].split())) for record in records}
+    found = []
+    for clone in clones:
+        commits = (commit for commit in read_history(clone, context=0) if code_edits(commit) == 1)
+        fixes = list(one_line_fixes(clone, commits))
+        files = contents(clone, [f"{commit.sha}^:{edit.path}" for commit, edit, _ in fixes])
+        for (commit, edit, _), text in zip(fixes, files, strict=True):
+            change = "".join(edit.before.split()), "".join(edit.after.split())
+            source = Source.decode(edit.path, text.encode())
+            is_bump = lex(edit.before)[0].strip("_").lower() in ("version", "release")
+            if source and source.line(edit.line).rstrip() == edit.before and change not in seen and not is_bump:
+                seen.add(change)
+                found.append(Case(clone, commit, Site(source, edit.line, 1.0, (), True), edit.after))
+    random.Random(0).shuffle(found)
+    return found

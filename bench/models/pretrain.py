@@ -1,0 +1,135 @@
+"""Trains the shipped models from nothing, on what `bench.models.data` gathered.
+
+python -m bench.models.pretrain completer TRAINING DEVELOPMENT OUT
+python -m bench.models.pretrain editor TRAINING DEVELOPMENT OUT
+"""
+
+import os
+import random
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import torch
+import typer
+from torch import Tensor, nn
+
+from bench.models.data import fix_of, read
+from bench.models.twin import RandomGlancing, Twin
+from worker.models.completer.sanar import Sanar
+from worker.models.editor.levenshtein import Levenshtein
+from worker.models.network import storage
+from worker.models.network.scene import Vocabulary
+from worker.models.network.transformer import Batch, EncoderLayer, Shape
+from worker.models.training.drafts import draw_drafts, fix_lesson, within_reach
+from worker.models.training.examples import Code
+from worker.models.training.gaps import draw_gaps
+from worker.models.training.loop import Lessons, Plan, assess, fit
+from worker.models.training.muon import Muon
+
+app = typer.Typer(pretty_exceptions_enable=False)
+VOCABULARY = 3072
+REPORTS = 12
+
+
+class Classmates(nn.ModuleDict):
+    """Networks that learn side by side from the very same batches."""
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        return {f"{name} {part}": loss for name, network in self.items() for part, loss in network(batch).items()}
+
+
+def train(model: nn.Module, lessons: Lessons, seconds: float, rate: float, report: Callable[[], object]) -> None:
+    if torch.cuda.is_available():
+        model.cuda()
+        for layer in model.modules():
+            if isinstance(layer, EncoderLayer):
+                layer.compile(dynamic=False)
+    matrices = {layer.weight: None for layer in model.modules() if isinstance(layer, nn.Linear) and layer.bias is None}
+    rest = [parameter for parameter in model.parameters() if parameter not in matrices]
+    optimisers = [Muon(matrices, 0.05), torch.optim.AdamW(rest, betas=(0.9, 0.98), fused=True)]
+    # Compiling comes before the clock starts, or it would use up the learning rate's warm-up.
+    fit(model, optimisers, lessons, Plan(steps=1, rate=0))
+    started, reported = time.monotonic(), 0
+
+    def progress(step: int, share: float) -> None:
+        nonlocal reported
+        if share * REPORTS >= reported + 1:
+            reported += 1
+            print(f"{time.monotonic() - started:4.0f} s, step {step}:", report(), flush=True)
+
+    fit(model, optimisers, lessons, Plan(10**9, rate, seconds, workers=max(0, (os.cpu_count() or 1) - 2)), progress)
+    print("at the end:", report(), flush=True)
+
+
+def losses(model: nn.Module, batches: list[Batch]) -> dict[str, float]:
+    with torch.compiler.set_stance("force_eager"):
+        return {name: round(loss, 3) for name, loss in assess(model, batches).items()}
+
+
+def weight(record: dict[str, Any]) -> int:
+    """Small commits and those that say they fix something are most like the work that the editor will be given."""
+    return 1 + (record["edits"] <= 3) + int(record["is_fix"])
+
+
+def code_of(folder: Path) -> Code:
+    return Code(list(chain.from_iterable(read(folder, "code").values())))
+
+
+@app.command()
+def completer(training: Path, development: Path, out: Path, seconds: float = 400, batch: int = 512) -> None:
+    """SANAR, its autoregressive twin and its random-glancing ablation."""
+    repositories = read(training, "code").values()
+    samples = (chain.from_iterable(lines[::7] for lines in files) for files in repositories)
+    vocabulary = Vocabulary.common(samples, VOCABULARY)
+    networks = {}
+    for name, kind in (("completer", Sanar), ("random-glancing", RandomGlancing), ("twin", Twin)):
+        torch.manual_seed(0)
+        networks[name] = kind(vocabulary, Shape())
+    model, code, unseen = Classmates(networks), Code(list(chain.from_iterable(repositories))), code_of(development)
+    held_out = [draw_gaps(networks["twin"], unseen, batch, random.Random(seed)) for seed in range(4)]
+
+    def report() -> object:
+        for name, network in networks.items():
+            storage.save(network, out / f"{name}.safetensors")
+        return losses(model, held_out)
+
+    train(model, partial(draw_gaps, networks["twin"], code, batch), seconds, 3e-3, report)
+
+
+@app.command()
+def editor(
+    training: Path,
+    development: Path,
+    out: Path,
+    start: Path,
+    seconds: float = 500,
+    batch: int = 512,
+    real: float = 0.25,
+) -> None:
+    """The editor, starting from the completer's weights in START. REAL is the share of examples from history."""
+    teacher = storage.load(Sanar, start)
+    network = Levenshtein(teacher.vocabulary, teacher.shape)
+    network.load_state_dict(teacher.state_dict(), strict=False)
+    for layer in network.modules():
+        if isinstance(layer, nn.Dropout):
+            layer.p = 0.1
+    records = chain.from_iterable(read(training, "fixes").values())
+    fixes = [fix_of(record) for record in records for _ in range(weight(record))]
+    unseen = [fix_of(r) for r in chain.from_iterable(read(development, "fixes").values()) if r["edits"] <= 3]
+    unseen_code = code_of(development)
+    real_lesson = fix_lesson(network, [fix for fix in unseen if within_reach(network, fix)])
+    planted = [draw_drafts(network, unseen_code, [], 0, batch, random.Random(seed)) for seed in range(2)]
+
+    def report() -> object:
+        storage.save(network, out / "editor.safetensors")
+        return {"real": losses(network, [real_lesson]), "planted": losses(network, planted)}
+
+    train(network, partial(draw_drafts, network, code_of(training), fixes, real, batch), seconds, 2e-3, report)
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,48 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from worker.models.network.scene import COLUMNS, ROWS, UNKNOWN, Scene, Vocabulary, fits, lex, surroundings
+from worker.models.network.transformer import stack
+
+VOCABULARY = Vocabulary.common([["def return ( ) : ="]], 30)
+
+
+def scene_of(before, line="", after="", window=256):
+    above, below = surroundings(before, after)
+    return Scene(VOCABULARY, window, above, lex(line), below)
+
+
+def test_renaming_leaves_the_symbols_alone():
+    one = scene_of("def area(width):", "return width * 2")
+    other = scene_of("def größe(breite):", "return breite * 7")
+    assert one.source == other.source
+    assert other.decode(other.line) == ("return", "breite", "*", "7")
+
+
+def test_only_words_of_the_scene_or_the_vocabulary_can_be_written():
+    scene = scene_of("total = 1")
+    assert [symbol == UNKNOWN for symbol in scene.writable(scene.encode(["return", "total", "other"]))] == [0, 0, 1]
+
+
+def test_names_from_lines_that_do_not_fit_can_still_be_written():
+    scene = scene_of("distant = 1\n" + "a = a(a(a(a)))\n" * 30, window=64)
+    assert scene.encode(["distant"])[0] in scene.source
+
+
+def test_line_endings_tabs_marks_comments_and_docstrings_make_no_difference():
+    clean = scene_of("def f(a):\n    b = a\n", "return b", "def g():\n    pass\n")
+    messy = scene_of(
+        '\ufeffdef f(a):\r\n\t"""Does\r\n\tthings."""\r\n\r\n\t# why\r\n\tb = a\r\n', "return b", "def g():\r\n\tpass"
+    )
+    assert (messy.source, messy.rows, messy.slots) == (clean.source, clean.rows, clean.slots)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.lists(st.text(max_size=200), max_size=70), st.text(max_size=60).filter(fits))
+def test_any_text_makes_a_scene_within_the_networks_tables(lines, line):
+    scene = scene_of("\n".join(lines), line, "\n".join(lines))
+    batch = stack([scene])
+    assert batch["source"].shape == (1, 256)
+    assert 0 <= batch["rows"].min() <= batch["rows"].max() < ROWS
+    assert batch["columns"].max() < COLUMNS
+    assert scene.decode(scene.source[scene.line_start + 1 :][: len(scene.line)]) == lex(line)

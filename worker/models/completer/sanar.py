@@ -1,0 +1,95 @@
+"""SANAR: writes every token of a missing line in one pass (Liu et al., Non-autoregressive Model for Full-line Code
+Completion), from soft-copied inputs and a predicted length, and learns to by syntax-aware glancing."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from index.tokens import tokenize
+from worker.models.network.scene import LONGEST_LINE, PAD, Scene, Vocabulary
+from worker.models.network.transformer import Batch, Memory, Shape, Transformer, padded, stack, surprise, visible
+
+KEYWORD, NAME, OPERATOR, LITERAL = 1, 2, 3, 4
+_QUOTAS = {KEYWORD: 1 / 2, NAME: 1 / 4, OPERATOR: 1 / 4}
+_GLANCE_RATIO = 0.5
+_COPY_TEMPERATURE = 0.3
+
+
+def lesson(examples: Sequence[tuple[Scene, Sequence[str]]]) -> Batch:
+    """A training batch from scenes and the tokens of the line that each lacks."""
+    targets = [scene.writable(scene.encode(words)) for scene, words in examples]
+    return {
+        **stack([scene for scene, _ in examples]),
+        "target": padded(targets, 8),
+        "syntax": padded([[_syntax(word) for word in words] for _, words in examples], 8),
+    }
+
+
+@lru_cache(maxsize=1 << 16)
+def _syntax(word: str) -> int:
+    return {"keyword": KEYWORD, "name": NAME, "operator": OPERATOR}.get(tokenize(word)[0].kind, LITERAL)
+
+
+def glance(syntax: Tensor, counts: Tensor, guided_share: float) -> Tensor:
+    """Which tokens to reveal: `counts` of each line's at random, or, for a share of lines, by quotas of each kind."""
+    noise = torch.rand(syntax.shape, device=syntax.device)
+
+    def draw(among: Tensor, quota: Tensor) -> Tensor:
+        return among & (noise.masked_fill(~among, 2).argsort(1).argsort(1) < quota[:, None])
+
+    guided = torch.stack([draw(syntax == kind, (counts * share + 0.5).floor()) for kind, share in _QUOTAS.items()])
+    is_guided = torch.rand(len(syntax), 1, device=syntax.device) < guided_share
+    return torch.where(is_guided, guided.any(0) & draw(guided.any(0), counts), draw(syntax != PAD, counts))
+
+
+class Sanar(Transformer):
+    guided_share = 0.3
+
+    def __init__(self, vocabulary: Vocabulary, shape: Shape) -> None:
+        super().__init__(vocabulary, shape)
+        self.length = nn.Linear(shape.width, LONGEST_LINE)
+        self.remaining = self.embedding(LONGEST_LINE + 1)
+
+    def length_logits(self, memory: Memory) -> Tensor:
+        """Entry `n` stands for a line of `n + 1` tokens."""
+        logits: Tensor = self.length(memory.states[:, 0])
+        return logits.float()
+
+    def soft_copy(self, memory: Memory, lengths: Tensor, width: int) -> Tensor:
+        """For each position of each line, the scene's states weighted by a softmax of negative distance."""
+        window = self.shape.window
+        centres = torch.arange(width, device=self.device) * (window / lengths[:, None])
+        distances = (centres[..., None] - torch.arange(window, device=self.device)).abs()
+        weights = (distances * (lengths[:, None, None] / (-window * _COPY_TEMPERATURE))).softmax(-1)
+        return (weights.view(len(memory.states), -1, window) @ memory.states).view(len(lengths), width, -1)
+
+    def write(self, inputs: Tensor, lengths: Tensor, memory: Memory) -> Tensor:
+        """The decoder's states for lines of these lengths."""
+        remaining = (lengths[:, None] - torch.arange(inputs.shape[1], device=self.device)).clamp(min=0)
+        return self.decode(inputs + self.remaining(remaining), visible(remaining), memory)
+
+    def reveal(self, inputs: Tensor, symbols: Tensor, shown: Tensor, memory: Memory) -> Tensor:
+        return torch.where(shown[..., None], self.embed(symbols, memory.slots), inputs)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The losses, in nats for each line. Outside training nothing is revealed."""
+        memory, target = self.encode(batch), batch["target"]
+        hidden = target != PAD
+        lengths = hidden.sum(1)
+        inputs = self.soft_copy(memory, lengths, target.shape[1])
+        if self.training:
+            with torch.no_grad():
+                guess = self.distribution(self.write(inputs, lengths, memory), memory).argmax(-1)
+            mistakes = ((guess != target) & hidden).sum(1)
+            # Rounding at random keeps the proportion on short lines too.
+            counts = (mistakes * _GLANCE_RATIO + torch.rand(len(target), device=self.device)).floor()
+            shown = glance(batch["syntax"], counts, self.guided_share)
+            inputs, hidden = self.reveal(inputs, target, shown, memory), hidden & ~shown
+        probabilities = self.distribution(self.write(inputs, lengths, memory), memory)
+        return {
+            "tokens": (surprise(probabilities, target) * hidden).sum() / len(target),
+            "length": F.cross_entropy(self.length_logits(memory), lengths - 1),
+        }

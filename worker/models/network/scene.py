@@ -1,0 +1,162 @@
+"""Turns the code round a site into the symbols that a network reads.
+
+A common token has a fixed symbol. Any other name or literal gets a slot, which means nothing outside its scene: the
+network sees only a sketch of its spelling, and writes it by pointing at a place where it occurs.
+"""
+
+import re
+import sys
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+from typing import Self
+
+from index.tokens import tokenize
+
+# Each holds a space, which no token outside quotes can.
+RESERVED = tuple(
+    f"< {name}>"
+    for name in (
+        *("pad", "unknown", "length", "begin", "end", "hole"),
+        *("level", "deeper", "shallower", "outermost", "name", "string", "number", "operator"),
+    )
+)
+PAD, UNKNOWN, LENGTH, BEGIN, END, HOLE, LEVEL, DEEPER, SHALLOWER, OUTERMOST = range(10)
+
+LONGEST_LINE = 46
+LINES_ABOVE, LINES_BELOW = 40, 20
+ROWS = LINES_ABOVE + LINES_BELOW + 2
+COLUMNS = LONGEST_LINE + 2
+BUCKETS = 1024
+SKETCH = 5
+_WIDEST = 400
+
+_DOCSTRING = re.compile(r""":[ \t]*\r?\n\s*[rRuU]?(\"\"\"|''').*?\1""", re.DOTALL)
+_SUBWORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+
+
+@lru_cache(maxsize=1 << 20)
+def lex(line: str) -> tuple[str, ...]:
+    return tuple([sys.intern(token.text) for token in tokenize(line)])
+
+
+def fits(text: str) -> bool:
+    return len(text) <= _WIDEST and 0 < len(lex(text)) <= LONGEST_LINE
+
+
+def code_lines(code: str) -> list[str]:
+    """The lines that hold code, without docstrings."""
+    lines = _DOCSTRING.sub(":", code.removeprefix("\ufeff")).expandtabs(4).split("\n")
+    return [line[:_WIDEST].rstrip() for line in lines if line.lstrip()[:1] not in ("", "#")]
+
+
+def surroundings(before: str, after: str) -> tuple[list[str], list[str]]:
+    """The lines above and below a site that a network may look at."""
+    # The site may be a header, whose docstring then opens the code below.
+    below = code_lines(":\n" + after[: LINES_BELOW * _WIDEST])[1:]
+    return code_lines(before[-LINES_ABOVE * _WIDEST :])[-LINES_ABOVE:], below[:LINES_BELOW]
+
+
+class Vocabulary:
+    """The tokens with fixed symbols. Training on a user's corpus never adds to them."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+        self.symbols = {word: symbol for symbol, word in enumerate(words)}
+        self.sketch = lru_cache(maxsize=1 << 18)(self._sketch)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @classmethod
+    def common(cls, repositories: Iterable[Iterable[str]], size: int) -> Self:
+        """The tokens that are frequent in many of the repositories, each given as its lines."""
+        spread: dict[str, float] = {}
+        for lines in repositories:
+            for word, count in Counter(chain.from_iterable(map(lex, lines))).items():
+                spread[word] = spread.get(word, 0) + count**0.25
+        return cls([*RESERVED, *sorted(spread, key=lambda word: (-spread[word], word))[: size - len(RESERVED)]])
+
+    def _sketch(self, word: str) -> tuple[int, ...]:
+        """The token's kind, its first letters, and its first and last sub-words."""
+        parts = [part.lower() for part in _SUBWORD.findall(word)]
+        pieces = [self.symbols.get(part) or self._bucket(part) for part in parts[:1] + parts[1:][-2:]]
+        kind = self.symbols.get(f"< {tokenize(word)[0].kind}>", UNKNOWN)
+        return (kind, self._bucket(word[:3]), *pieces, PAD, PAD, PAD)[:SKETCH]
+
+    def _bucket(self, text: str) -> int:
+        return len(self.words) + zlib.crc32(text.encode(errors="replace")) % BUCKETS
+
+
+class Scene:
+    """One site as `window` symbols: the code above, the line, the code below, then names from further away."""
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        window: int,
+        above: Sequence[str],
+        line: Sequence[str],
+        below: Sequence[str],
+        names: Iterable[str] = (),
+    ) -> None:
+        self.vocabulary = vocabulary
+        self.slots: dict[str, int] = {}
+        self.line = self.encode(line)
+        self.source, self.rows, self.columns = [LENGTH], [ROWS - 1], [0]
+
+        room = window - window // 8 - len(line) - 3
+        near_below = _fitting(below, room // 3)
+        near_above = _fitting(above[::-1], room - sum(len(lex(text)) + 1 for text in near_below))[::-1]
+        depth = self._add_lines(near_above, LINES_ABOVE - len(near_above), None)
+        self.line_start = len(self.source)
+        self._add_row([BEGIN, *self.line, END], LINES_ABOVE)
+        self._add_lines(near_below, LINES_ABOVE + 1, depth)
+
+        far = chain(reversed(above[: len(above) - len(near_above)]), below[len(near_below) :])
+        words = dict.fromkeys(chain(names, *map(lex, far)))
+        unseen = (word for word in words if word not in self.slots and word not in vocabulary.symbols)
+        self.source += self.encode(islice(unseen, max(0, window - len(self.source))))
+        self.source = (self.source + [PAD] * window)[:window]
+        self.rows = (self.rows + [ROWS - 1] * window)[:window]
+        self.columns = (self.columns + [0] * window)[:window]
+        self._writable = len(vocabulary) + len(self.slots)
+
+    def encode(self, words: Iterable[str]) -> list[int]:
+        """The words' symbols. One that the scene lacks gets a new slot, which can be read but not written."""
+        fixed, slots, first = self.vocabulary.symbols, self.slots, len(self.vocabulary)
+        return [fixed.get(word) or slots.setdefault(word, first + len(slots)) for word in words]
+
+    def decode(self, symbols: Iterable[int]) -> tuple[str, ...]:
+        fixed, slots = self.vocabulary.words, list(self.slots)
+        return tuple(fixed[symbol] if symbol < len(fixed) else slots[symbol - len(fixed)] for symbol in symbols)
+
+    def writable(self, symbols: Iterable[int]) -> list[int]:
+        """The symbols, with `UNKNOWN` for those that the network has no way to write."""
+        return [symbol if symbol < self._writable else UNKNOWN for symbol in symbols]
+
+    def _add_lines(self, lines: Sequence[str], first_row: int, depth: int | None) -> int | None:
+        for row, text in enumerate(lines, first_row):
+            indent = len(text) - len(text.lstrip())
+            if depth is None or indent == depth:
+                opening = LEVEL
+            else:
+                opening = DEEPER if indent > depth else SHALLOWER if depth - indent <= 4 else OUTERMOST
+            self._add_row([opening, *self.encode(lex(text)[: COLUMNS - 1])], row)
+            depth = indent
+        return depth
+
+    def _add_row(self, symbols: list[int], row: int) -> None:
+        self.source += symbols
+        self.rows += [row] * len(symbols)
+        self.columns += range(len(symbols))
+
+
+def _fitting(lines: Sequence[str], room: int) -> Sequence[str]:
+    for count, text in enumerate(lines):
+        room -= min(len(lex(text)) + 1, COLUMNS)
+        if room < 0:
+            return lines[:count]
+    return lines

@@ -1,0 +1,75 @@
+"""The editor's lessons: real fixes and planted bugs, each with a draft such as a repair would hand over."""
+
+import random
+from collections.abc import Sequence
+from itertools import chain
+
+from worker.models.editor.levenshtein import lesson
+from worker.models.network.scene import LONGEST_LINE, UNKNOWN, Scene, lex
+from worker.models.network.transformer import Batch, Transformer
+from worker.models.training.corruption import Words, corrupt
+from worker.models.training.examples import Code, Fix, Line
+
+Example = tuple[Scene, Words, Words]
+# Most lines that a repair suspects are innocent, and the editor should be able to say so.
+_INNOCENT = 0.08
+_SECOND_BUG = 0.08
+_NEARBY_LINES = 8
+
+
+def within_reach(network: Transformer, fix: Fix) -> bool:
+    """Whether every token of the fix is in the vocabulary or the scene."""
+    return _scene(network, fix.line, lex(fix.bug)) is not None
+
+
+def fix_lesson(network: Transformer, fixes: Sequence[Fix]) -> Batch:
+    """The fixes as they are, to measure by."""
+    examples = [(network.scene(f.line.above, lex(f.bug), f.line.below), lex(f.bug), lex(f.line.text)) for f in fixes]
+    return lesson(examples, random.Random(0))
+
+
+def draw_drafts(
+    network: Transformer, code: Code, fixes: Sequence[Fix], real_share: float, size: int, rng: random.Random
+) -> Batch:
+    examples: list[Example] = []
+    while len(examples) < size:
+        fix = rng.choice(fixes) if rng.random() < real_share else None
+        if example := _example(network, fix.line if fix else code.draw(rng), fix, rng):
+            examples.append(example)
+    return lesson(examples, rng)
+
+
+def _example(network: Transformer, line: Line, fix: Fix | None, rng: random.Random) -> Example | None:
+    target = lex(line.text)
+    nearby = tuple(chain.from_iterable(map(lex, [*line.above[-_NEARBY_LINES:], *line.below[: _NEARBY_LINES // 2]])))
+    if fix:
+        bug = lex(fix.bug)
+    else:
+        bug = corrupt(target, nearby, rng)
+        if (chance := rng.random()) < _SECOND_BUG:
+            bug = corrupt(bug, nearby, rng)
+        elif chance > 1 - _INNOCENT:
+            bug = target
+        elif bug == target:
+            # Lines with little that could go wrong are seldom kept, even as innocents.
+            return None if rng.random() > _INNOCENT / 4 else _with_draft(network, line, bug, bug)
+    chance = rng.random()
+    if fix and fix.mistakes and chance < 0.3:
+        draft = lex(rng.choice(fix.mistakes))
+    elif chance < 0.8:
+        draft = bug
+    else:
+        draft = corrupt(target if chance < 0.88 else bug, nearby, rng)
+    return _with_draft(network, line, bug, draft)
+
+
+def _with_draft(network: Transformer, line: Line, bug: Words, draft: Words) -> Example | None:
+    scene = _scene(network, line, bug) if len(draft) <= LONGEST_LINE else None
+    return (scene, draft, lex(line.text)) if scene else None
+
+
+def _scene(network: Transformer, line: Line, bug: Words) -> Scene | None:
+    if len(bug) > LONGEST_LINE:
+        return None
+    scene = network.scene(line.above, bug, line.below)
+    return None if UNKNOWN in scene.writable(scene.encode(lex(line.text))) else scene

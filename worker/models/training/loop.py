@@ -1,0 +1,117 @@
+"""The training loop of every model: seeded, bounded by steps or time, and resumable."""
+
+import gc
+import pickle
+import random
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, Dataset
+
+from index.errors import SargamError
+from worker.models.network.transformer import Batch
+
+Lessons = Callable[[random.Random], Batch]
+_WARM_UP = 0.03
+_CHECKPOINT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Training ends after `steps` or `seconds`, whichever comes first. Only a run ended by steps repeats exactly."""
+
+    steps: int
+    rate: float
+    seconds: float = float("inf")
+    seed: int = 0
+    workers: int = 0
+    checkpoint: Path | None = None
+
+
+class _Steps(Dataset[Batch]):
+    """A batch depends only on the seed and the step, so a resumed run sees what an unbroken one would."""
+
+    def __init__(self, lessons: Lessons, seed: int) -> None:
+        self.lessons, self.seed = lessons, seed
+
+    def __getitem__(self, step: int) -> Batch:
+        return self.lessons(random.Random(f"{self.seed} {step}"))
+
+
+def fit(
+    model: nn.Module,
+    optimisers: Sequence[torch.optim.Optimizer],
+    lessons: Lessons,
+    plan: Plan,
+    progress: Callable[[int, float], None] = lambda step, share: None,
+) -> None:
+    """Trains a model whose `forward` gives named losses. `progress` hears of each step and the share that is done."""
+    learned = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
+    device = next(model.parameters()).device
+    first, spent = _resume(plan.checkpoint, model, optimisers)
+    batches = DataLoader(
+        _Steps(lessons, plan.seed),
+        batch_size=None,
+        sampler=range(first, plan.steps),
+        num_workers=plan.workers,
+        pin_memory=device.type == "cuda",
+        # Collecting would touch, and so copy, every page of the examples that a forked worker shares.
+        worker_init_fn=lambda _: gc.disable(),
+    )
+    saved = time.monotonic()
+    started = saved - spent
+    for step, batch in enumerate(batches, first):
+        share = max((step + 0.5) / plan.steps, (time.monotonic() - started) / plan.seconds)
+        if share >= 1:
+            break
+        torch.manual_seed(plan.seed * 1_000_003 + step)
+        model.train()
+        torch.stack(list(_losses(model, batch, device).values())).sum().backward()
+        nn.utils.clip_grad_norm_(learned.values(), 10.0)
+        for optimiser in optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = plan.rate * min(
+                    share / _WARM_UP, (step + 1) / min(100, plan.steps / 10), 1, (1 - share) / 0.7
+                )
+            optimiser.step()
+            optimiser.zero_grad()
+        if plan.checkpoint and time.monotonic() - saved >= _CHECKPOINT_SECONDS:
+            saved = time.monotonic()
+            partial = plan.checkpoint.with_suffix(".partial")
+            torch.save((step + 1, saved - started, learned, [each.state_dict() for each in optimisers]), partial)
+            partial.replace(plan.checkpoint)
+        progress(step + 1, share)
+    model.eval()
+
+
+@torch.no_grad()
+def assess(model: nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
+    """Each loss, averaged over the batches."""
+    model.eval()
+    device = next(model.parameters()).device
+    losses = [_losses(model, batch, device) for batch in batches]
+    return {name: sum(float(each[name]) for each in losses) / len(losses) for name in losses[0]}
+
+
+def _losses(model: nn.Module, batch: Batch, device: torch.device) -> dict[str, torch.Tensor]:
+    # Autocast's cache would keep the copies of weights made in a pass without gradients for the pass with them.
+    with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False):
+        losses: dict[str, torch.Tensor] = model({k: v.to(device, non_blocking=True) for k, v in batch.items()})
+    return losses
+
+
+def _resume(path: Path | None, model: nn.Module, optimisers: Sequence[torch.optim.Optimizer]) -> tuple[int, float]:
+    if not path or not path.exists():
+        return 0, 0.0
+    try:
+        step, spent, learned, states = torch.load(path, "cpu", weights_only=True)
+        model.load_state_dict(learned, strict=False)
+        for optimiser, state in zip(optimisers, states, strict=True):
+            optimiser.load_state_dict(state)
+    except (OSError, EOFError, pickle.UnpicklingError, RuntimeError, ValueError, TypeError, KeyError) as error:
+        raise SargamError(f"the checkpoint {path} is damaged; delete it to train from the start") from error
+    return step, spent
