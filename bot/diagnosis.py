@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from bot.setup import SetupSettings
+from index.database import open_database
 from index.errors import SargamError
 from index.git import git
 from worker.branch import repository_root
@@ -62,8 +63,6 @@ def _installers(settings: SetupSettings) -> str:
 
 
 def _database(settings: SetupSettings) -> str:
-    from index.database import open_database
-
     engine = open_database(settings.database_url, settings.home)
     engine.dispose()
     return f"{engine.url.set(query={})} is up to date"
@@ -84,10 +83,7 @@ def _model(settings: SetupSettings) -> str:
     began, prompt = time.monotonic(), Prompt("rewrite", "def add(a, b):", "    return a - b", "")
     with Models(settings.model, settings.home) as models:
         models.start()
-        try:
-            models.ask("generator", lambda: None, prompt=asdict(prompt), count=1)
-        except SargamError as error:
-            raise SargamError(f"{error}; set SARGAM_MODEL to a model that this machine can load, or to none") from None
+        models.ask("generator", lambda: None, prompt=asdict(prompt), count=1)
     return f"{settings.model} loaded and answered in {time.monotonic() - began:.0f} s"
 
 
