@@ -80,6 +80,3 @@ def remove_folder(folder: Path) -> None:
     if folder.exists():
         subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
         subprocess.run(["rm", "-rf", folder], capture_output=True)
-
-
-_remove = remove_folder
