@@ -36,12 +36,6 @@ class LocalGenerator(PretrainedGenerator):
             [*tokenizer.all_special_ids, *(added[t] for t in added if "fim_" in t or "file_sep" in t)], True
         )
 
-    @staticmethod
-    def load(name: str) -> Any:
-        from worker.models.generator.loading import load_generator
-
-        return load_generator(name, "cuda" if torch.cuda.is_available() else "cpu")
-
     @torch.inference_mode()
     def lines(self, prompt: Prompt, count: int) -> list[tuple[str, float]]:
         cache, logits = self._encode(self._tokens(prompt))
