@@ -16,7 +16,8 @@ from sqlalchemy.exc import IntegrityError
 
 from index.adapt import Adaptation, Scope, adapt, starter_set
 from index.database import open_database, writing
-from index.edits.counts import Counts, Example
+from index.edits.counts import Counts
+from index.edits.mining import Example, mine
 from index.edits.spans import Line
 from index.errors import SargamError
 from index.git import git
@@ -83,15 +84,15 @@ class Corpus:
         self, name: str, *, installation: int = 0, private: bool = True, share_private: bool = False
     ) -> "History":
         """With `share_private`, a private repository also sees the code of its installation's other private ones."""
-        mine = _named(name, installation)
-        if not self.repositories(mine):
+        named = _named(name, installation)
+        if not self.repositories(named):
             with suppress(IntegrityError), writing(self.engine) as connection:
                 row = {"installation": installation, "name": name, "private": private, "serial": 0}
                 connection.execute(insert(Repository).values(**row, folder=uuid.uuid4().hex))
-        [repository] = self.repositories(mine)
+        [repository] = self.repositories(named)
         if repository.private != private:
             with writing(self.engine) as connection:
-                connection.execute(update(Repository).where(mine).values(private=private))
+                connection.execute(update(Repository).where(named).values(private=private))
         return History(self, repository.id, installation, share_private and private)
 
     def history_of_clone(self, path: Path) -> "History":
@@ -256,7 +257,7 @@ class History:
             with self._corpus.engine.connect() as connection:
                 rows = connection.execute(query.order_by(patch.moment.desc(), patch.serial).limit(_HABITS_FROM))
                 seen = [Example(row.before.strip(), row.after.strip(), row.weight, row.commit) for row in rows]
-            counts = Counts.mine(seen, language, sample=_HABITS_SAMPLE)
+            counts = mine(seen, language, sample=_HABITS_SAMPLE)
             self._habits[language.name] = (size, counts)
         return counts
 

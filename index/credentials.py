@@ -2,17 +2,19 @@
 
 import re
 
-# Most text holds none of these, and looking for them costs a tenth of the full patterns.
-_HINT = re.compile(r"pass|pwd|secret|token|key|auth|credential|bearer|://|[\w+/-]{20}")
+_RUNS = bytes(ord("x") if chr(byte).isalnum() or chr(byte) in "_+/-" else ord(" ") for byte in range(256))
+_NAMING = (b"pass", b"pwd", b"secret", b"token", b"key", b"auth", b"credential")
+_CARRYING = (b"://", b"bearer ", b"basic ", b"-----begin", b"eyj")
 _ISSUED = re.compile(
     r"""-----BEGIN[ A-Z]*PRIVATE\ KEY
-      | \b(?:AKIA|ASIA)[0-9A-Z]{16}
-      | \b(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|sk-|AIza|hf_|pypi-|npm_)
-        (?=[\w-]*[0-9A-Z])[\w-]{20}
-      | \beyJ[\w-]{8,}\.[\w-]{8}
       | ://[^\s/:@]*:[^\s/@{}%$<]{3,}@
+      | (?<![A-Za-z0-9])(?:
+        (?:AKIA|ASIA)[0-9A-Z]{16}
+      | (?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|sk-|AIza|hf_|pypi-|npm_)
+        (?=[\w-]*[0-9A-Z])[\w-]{20}
+      | eyJ[\w-]{8,}\.[\w-]{8}
       | (?i:bearer|basic)\ (?=[\w.+/=-]*\d)[\w.+/=-]{12}
-      | (?<![\w+/])(?=[\w+/]*\d[A-Za-z]+\d)(?=[\w+/]*[a-z][A-Z]+\d)[A-Za-z0-9+/]{32}""",
+      | (?=[A-Za-z0-9+/]{32})(?=[\w+/]{0,64}\d[A-Za-z]+\d)[\w+/]{0,64}[a-z][A-Z]+\d)""",
     re.VERBOSE,
 )
 _ASSIGNED = re.compile(
@@ -26,8 +28,12 @@ _ASSIGNED = re.compile(
 
 
 def looks_secret(text: str) -> bool:
-    lower = text.lower()
-    return bool(_HINT.search(lower) and (_ISSUED.search(text) or _ASSIGNED.search(lower)))
+    # The patterns are slow, and plain searches rule out most text.
+    lower = text.encode(errors="replace").lower()
+    if any(map(lower.__contains__, _NAMING)) and _ASSIGNED.search(text.lower()):
+        return True
+    issued = b"x" * 20 in lower.translate(_RUNS) or any(map(lower.__contains__, _CARRYING))
+    return issued and bool(_ISSUED.search(text))
 
 
 def without_secrets(text: str) -> str:

@@ -5,10 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
 
 from rapidfuzz.distance import Indel
-from unidiff import Hunk, PatchSet
+from unidiff.patch import Hunk, PatchSet
 
 from index.credentials import looks_secret, without_secrets
 from index.languages import Language, language_of
@@ -17,7 +16,9 @@ from index.tokens import tokenize
 MAX_LINES = 12
 MAX_COLUMNS = 400
 _TARGET = re.compile(rb"^\+\+\+ (.*?)\t?$", re.MULTILINE)
-_LAYOUT = str.maketrans("'", '"', " \t\f\n\\(),")
+# Removed lines, then added ones. A backslash marks a missing final newline.
+_BLOCK = re.compile(r"(?=[-+])(-*)\\?(\+*)")
+_QUOTES = bytes.maketrans(b"'", b'"')
 _TEST = re.compile(r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test\.\w+|tests?\.\w+|conftest\.py)$")
 
 
@@ -88,30 +89,29 @@ def _decode(data: bytes) -> str:
 
 
 def _edits(hunk: Hunk, path: str, language: Language, context: int, skipped: Counter[str]) -> Iterator[Edit]:
-    lines = [(line.line_type, line.value.rstrip()) for line in hunk if line.line_type in (" ", "+", "-")]
-    old = [text for kind, text in lines if kind != "+"]
+    kinds = "".join([line.line_type for line in hunk])
+    texts = [line.value.rstrip() for line in hunk]
+    old = [text for kind, text in zip(kinds, texts, strict=False) if kind in " -"]
     first = hunk.source_start + (not old)
-    position = 0
-    for unchanged, run in groupby(lines, lambda line: line[0] == " "):
-        block = list(run)
-        removed = [text for kind, text in block if kind != "+"]
-        added = [] if unchanged else [text for kind, text in block if kind == "+"]
-        for offset, before, after in () if unchanged else _pieces(removed, added):
-            start, end = position + offset, position + offset + len(before)
-            if max(len(before), len(after)) > MAX_LINES:
+    secrets = None
+    for block in _BLOCK.finditer(kinds):
+        position = kinds.count(" ", 0, block.start()) + kinds.count("-", 0, block.start())
+        for offset, before, after in _pieces(texts[slice(*block.span(1))], texts[slice(*block.span(2))]):
+            if len(before) > MAX_LINES or len(after) > MAX_LINES:
                 skipped["long edit"] += 1
                 continue
+            if secrets is None:
+                secrets = looks_secret("\n".join([hunk.section_header, *texts]))
+            start, end = position + offset, position + offset + len(before)
             changed = "\n".join(before).strip("\n"), "\n".join(after).strip("\n")
-            yield Edit(
-                path,
-                language.name,
-                first + start,
-                *changed,
-                above=without_secrets("\n".join(old[max(0, start - context) : start])),
-                below=without_secrets("\n".join(old[end : end + context])),
-                function=_enclosing([hunk.section_header, *old[:start]], changed[0] or changed[1], language),
-            )
-        position += len(removed)
+            function = _enclosing([hunk.section_header, *old[:start]], changed[0] or changed[1], language)
+            around = "\n".join(old[max(0, start - context) : start]), "\n".join(old[end : end + context]), function
+            if secrets and looks_secret("\n".join(changed)):
+                skipped["credential"] += 1
+            else:
+                yield Edit(
+                    path, language.name, first + start, *changed, *(map(without_secrets, around) if secrets else around)
+                )
 
 
 def _pieces(removed: list[str], added: list[str]) -> list[tuple[int, list[str], list[str]]]:
@@ -119,7 +119,7 @@ def _pieces(removed: list[str], added: list[str]) -> list[tuple[int, list[str], 
     if len(removed) == len(added) > 1:
         pairs = list(zip(removed, added, strict=True))
         alike = all(Indel.normalized_similarity(old.strip(), new.strip()) > 0.6 for old, new in pairs)
-        if alike and "".join(removed).translate(_LAYOUT) != "".join(added).translate(_LAYOUT):
+        if alike and _bare("".join(removed)) != _bare("".join(added)):
             return [(offset, [old], [new]) for offset, (old, new) in enumerate(pairs)]
     return [(0, removed, added)]
 
@@ -128,9 +128,9 @@ def _enclosing(above: list[str], code: str, language: Language) -> str:
     depth = len(code) - len(code.lstrip())
     for line in reversed(above):
         text = line.lstrip()
-        if text and text[0] not in ")#" and len(line) - len(text) < depth:
+        if len(line) - len(text) < depth and text and text[0] not in ")#":
             if re.match(language.definition, line):
-                return without_secrets(text[:MAX_COLUMNS])
+                return text[:MAX_COLUMNS]
             depth = len(line) - len(text)
     return ""
 
@@ -142,16 +142,32 @@ def _worthless(edit: Edit) -> str:
         return "long line"
     if "\ufffd" in both:
         return "not UTF-8"
-    if looks_secret(both):
-        return "credential"
-    maybe_same = "#" in both or edit.before.translate(_LAYOUT) == edit.after.translate(_LAYOUT)
-    if maybe_same and _meaning(edit.before) == _meaning(edit.after):
+    maybe_same = _bare(edit.before) == _bare(edit.after)
+    if maybe_same and _meaning(edit.before) == _meaning(edit.after) and not _changes_block(edit):
         return "formatting or comment"
     return ""
 
 
+def _changes_block(edit: Edit) -> bool:
+    """Whether statements moved into or out of a block, while the indented code above them stayed where it was."""
+    before, after = (len(side) - len(side.lstrip(" ")) for side in (edit.before, edit.after))
+    previous = edit.above.rstrip().rpartition("\n")[2]
+    statements = previous.startswith(" ") and previous[-1] not in ",([{\\" and not edit.before.endswith(",")
+    balanced = previous.count("(") == previous.count(")") and edit.before.count("(") == edit.before.count(")")
+    moved = (
+        abs(before - after) == 4 and edit.before.split() == edit.after.split() and "\t" not in edit.before + edit.after
+    )
+    return moved and statements and balanced and bool(tokenize(edit.before))
+
+
+def _bare(code: str) -> bytes:
+    """Without anything that might be layout or a comment. Where these differ, tokens need not be compared."""
+    return (re.sub("#.*", "", code) if "#" in code else code).encode().translate(_QUOTES, b" \t\f\n\\(),")
+
+
 def _meaning(code: str) -> list[str]:
     """The tokens, without what a formatter changes: quotes, trailing commas, and brackets that only wrap lines."""
-    code = re.sub(r",(\s*\n\s*[)\]}])", r"\1", code)
-    code = re.sub(r"(?<=\s)\(\n(.*?)\n\s*\)", r"\1", code, flags=re.DOTALL)
+    if "\n" in code:
+        code = re.sub(r",(?=\s*\n\s*[)\]}])", "", code)
+        code = re.sub(r" \(\n(.*?)\n\s*\)", r" \1", code, flags=re.DOTALL)
     return [token.text.replace("'", '"') for token in tokenize(code) if token.text != "\\"]

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from index.credentials import without_secrets
@@ -43,7 +44,7 @@ class Commit:
         match = _REVERT.search(self.message)
         return match[1] if match else ""
 
-    @property
+    @cached_property
     def is_fix(self) -> bool:
         """Whether the subject says that this repairs behaviour."""
         subject = self.message.partition("\n")[0]
@@ -129,6 +130,7 @@ def _records(clone: Path, shas: list[str], context: int, stop: Stop) -> Iterator
         # Calling every other file binary spares git from comparing it, and still lets us count it.
         attributes.write("* -diff\n")
         options = ["-c", f"core.attributesFile={attributes.name}", "-c", "diff.suppressBlankEmpty=false"]
+        options += ["-c", "core.deltaBaseCacheLimit=256m"]
         for language in LANGUAGES:
             attributes.writelines(f"*{suffix} diff={language.name}\n" for suffix in language.suffixes)
             options += ["-c", f"diff.{language.name}.xfuncname=({language.definition})"]

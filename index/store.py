@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, insert, select, update
 
 from index.diffs import Edit
-from index.edits.counts import weight
+from index.edits.mining import weight
 from index.errors import SargamError
 from index.history import Commit
 from index.schema import Repository, StoredCommit, StoredPatch
@@ -18,10 +18,6 @@ Source = Callable[[Commit, Edit], tuple[str, str]]
 
 _MAX_SUBJECT = 200
 _CHUNK = 5000
-
-
-class Forgotten(SargamError):
-    """The repository was deleted from the corpus while it was being read."""
 
 
 def subject(commit: Commit) -> str:
@@ -35,7 +31,7 @@ def store(connection: Connection, repository: int, commits: Sequence[Commit], so
         update(Repository).where(mine).values(serial=Repository.serial).returning(Repository.serial)
     )
     if serial is None:
-        raise Forgotten("the repository was forgotten while it was being read; ingest it again to bring it back")
+        raise SargamError("the repository was forgotten while it was being read; ingest it again to bring it back")
     reverted = _store_commits(connection, repository, commits)
     rows = [_row(repository, c, edit, *source(c, edit)) for c in commits if c.sha not in reverted for edit in c.edits]
     patches = StoredPatch.repository == repository
@@ -60,7 +56,7 @@ def store(connection: Connection, repository: int, commits: Sequence[Commit], so
 
 
 def _store_commits(connection: Connection, repository: int, commits: Sequence[Commit]) -> set[str]:
-    """Records the commits, and drops the patches of those that they revert. Returns the latter."""
+    """Records the commits, and drops the patches that they revert. Returns those of them that were reverted."""
     query = select(StoredCommit.sha).where(StoredCommit.repository == repository)
     known = set(connection.scalars(query.where(StoredCommit.sha.in_([commit.sha for commit in commits]))))
     rows = [
@@ -71,12 +67,10 @@ def _store_commits(connection: Connection, repository: int, commits: Sequence[Co
     if rows:
         connection.execute(insert(StoredCommit.__table__), rows)  # type: ignore[arg-type]
     targets = {commit.reverts for commit in commits if commit.reverts and commit.sha not in known}
-    if targets and (
-        present := list(connection.scalars(query.where(StoredCommit.sha.in_(targets - {c.sha for c in commits}))))
-    ):
-        connection.execute(
-            delete(StoredPatch).where(StoredPatch.repository == repository, StoredPatch.commit.in_(present))
-        )
+    # Deleting scans the repository's patches. Newest first, a reverted commit is seldom stored yet.
+    stored = query.where(StoredCommit.sha.in_(targets - {row["sha"] for row in rows}))
+    if present := list(connection.scalars(stored)):
+        connection.execute(delete(StoredPatch).filter_by(repository=repository).where(StoredPatch.commit.in_(present)))
     undone = select(StoredCommit.reverts).where(StoredCommit.reverts.in_([commit.sha for commit in commits]))
     return {sha for sha in connection.scalars(undone.where(StoredCommit.repository == repository)) if sha}
 

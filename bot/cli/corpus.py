@@ -46,7 +46,7 @@ def corpus(as_json: Annotated[bool, typer.Option("--json", help="Print a JSON li
     from rich.console import Console
     from rich.table import Column, Table
 
-    from bot.cli.report import _plain
+    from bot.cli.report import plain
 
     sizes = open_corpus()[1].sizes()
     if as_json:
@@ -59,7 +59,7 @@ def corpus(as_json: Annotated[bool, typer.Option("--json", help="Print a JSON li
     table = Table(Column("Repository", overflow="fold"), "Installation", *numbers, box=None, pad_edge=False)
     for size in sizes:
         counts = (f"{count:,}" for count in (size.commits, size.pulls, size.patches))
-        table.add_row(_plain(size.name), str(size.installation or "none"), *counts)
+        table.add_row(plain(size.name), str(size.installation or "none"), *counts)
     Console().print(table)
     if skipped := sum((size.skipped for size in sizes), Counter()):
         print(skipped_summary(skipped))

@@ -52,18 +52,18 @@ def search(
 def _show(hits: list["Hit"]) -> None:
     from rich.console import Console
 
-    from bot.cli.report import _plain
+    from bot.cli.report import plain
 
     console = Console(soft_wrap=True, highlight=False)
     for hit in hits:
         patch = hit.patch
-        console.print(_plain(f"{hit.score:.2f}  {patch.title}", "bold"))
-        console.print(_plain(f"{patch.repository}  {patch.commit[:10]}  {patch.url}".rstrip(), "dim"))
-        console.print(_plain(f"@@ {patch.path} @@ {patch.function}".rstrip(), "cyan"))
+        console.print(plain(f"{hit.score:.2f}  {patch.title}", "bold"))
+        console.print(plain(f"{patch.repository}  {patch.commit[:10]}  {patch.url}".rstrip(), "dim"))
+        console.print(plain(f"@@ {patch.path} @@ {patch.function}".rstrip(), "cyan"))
         parts = (" ", patch.above, "dim"), ("-", patch.before, "red"), ("+", patch.after, "green")
         for sign, lines, style in (*parts, (" ", patch.below, "dim")):
             for line in lines.split("\n") if lines else ():
-                console.print(_plain(sign + line, style))
+                console.print(plain(sign + line, style))
         console.print()
     if not hits:
         console.print("No patch matches.")

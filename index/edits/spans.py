@@ -57,6 +57,8 @@ class Line:
                 self.partner[opened.pop()] = i
             self.labels.append(word)
         self._padded = ["^", "^", *self.labels, "$", "$"]
+        opener = self.texts[0] if self.tokens and self.tokens[0].kind == "keyword" else ""
+        self._statement = f"{opener} ..."
         self._closing = set(self.partner.values())
 
     @property
@@ -71,16 +73,11 @@ class Line:
             or any(a and b for a, b in zip(operand[soft:], operand[soft + 1 :], strict=False))
         )
 
-    def contexts(self, start: int, end: int) -> tuple[str, str, str, str, str]:
-        """What surrounds a range: nothing, the left, the right, both, and both with more of the left."""
-        left, right = self._padded[start + 1], self._padded[end + 2]
-        return (
-            "",
-            f"{left} _",
-            f"_ {right}",
-            f"{left} _ {right}",
-            f"{self._padded[2]} {self._padded[start]} {left} _ {right}",
-        )
+    def contexts(self, start: int, end: int) -> tuple[str, ...]:
+        """What surrounds a range: the left, the right, the kind of statement, both sides, and both with one more."""
+        outer, left, right = self._padded[start], self._padded[start + 1], self._padded[end + 2]
+        both = f"{left} _ {right}"
+        return f"{left} _", f"_ {right}", self._statement, both, f"{outer} {both} {self._padded[end + 3]}"
 
     def spans(self, latest_start: int | None = None, earliest_end: int = 0) -> Iterator[Span]:
         """Every gap between tokens, and every short balanced range in each view that tells it apart."""

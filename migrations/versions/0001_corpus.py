@@ -39,7 +39,7 @@ def upgrade() -> None:
         sa.Column("serial", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("fingerprint", sa.BigInteger, nullable=False),
         sa.Column("moment", sa.BigInteger, nullable=False),
-        sa.Column("weight", sa.Float, nullable=False),
+        sa.Column("weight", sa.Double, nullable=False),
         *(sa.Column(name, sa.Text, nullable=False) for name in texts),
     )
     op.create_index("patches_by_fingerprint", "patches", ["repository", "fingerprint"], unique=True)
