@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Annotated
@@ -30,7 +31,7 @@ def serve(
     server.webhook_secret(settings)
     with server.listen(host, port) as listener, _working(settings, repairs) as service, server.serving(listener) as web:
         print(f"Listening for webhooks at http://{host}:{listener.getsockname()[1]}/webhook", flush=True)
-        worker.catch_up(service)
+        threading.Thread(target=worker.catch_up, args=(service,), daemon=True).start()
         worker.keep_watch(service, alive=lambda: web.poll() is None)
     raise SargamError("the webhook server stopped; its own messages are above")
 
@@ -62,6 +63,7 @@ def _working(settings: "ServiceSettings", repairs: bool) -> Iterator["Service"]:
             if repairs:
                 check_bubblewrap()
                 service.models = stack.enter_context(Models(settings.model, settings.home))
+                service.models.start()
             stack.enter_context(working(service, list(PER_WORKER) if repairs else [EVENTS]))
             yield service
     except (KeyboardInterrupt, SystemExit):

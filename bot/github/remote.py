@@ -116,14 +116,18 @@ class Check:
         state = {"status": "completed", "conclusion": "neutral"} if done else {"status": "in_progress"}
         content = {**state, "output": {"title": title, "summary": summary}}
         if (run := self._find()) is not None:
-            self._api.patch(f"{self._path}/check-runs/{run}", content)
+            self._api.patch(f"{self._path}/check-runs/{run['id']}", content)
         elif create:
             fresh = {"name": CHECK_NAME, "head_sha": self._head, **content}
-            _once(self._find, lambda: int(self._api.post(f"{self._path}/check-runs", fresh)["id"]))
+            _once(self._find, lambda: self._api.post(f"{self._path}/check-runs", fresh))
 
-    def _find(self) -> int | None:
+    def close(self, title: str) -> None:
+        if (run := self._find()) and run["status"] != "completed":
+            self.show(title, title, done=True, create=False)
+
+    def _find(self) -> Any:
         ours = self._api.pages(f"{self._path}/commits/{self._head}/check-runs", "check_runs", app_id=self._app)
-        return next((run["id"] for run in ours), None)
+        return next(ours, None)
 
 
 def _marker(key: str) -> str:

@@ -15,9 +15,11 @@ from bot.jobs.service import Leaving, PullDesk
 from bot.reviews import wording
 from bot.reviews.edits import fingerprint, replay
 from bot.reviews.markdown import block
+from bot.store.modes import Mode
 from bot.store.tables import Offer, OfferedFile, Outcome, Run
 from index.errors import SargamError
 from index.git import GitError
+from worker.models.weights import own_folder
 from worker.repair import confirm, repair
 from worker.report import Change, Fix, Report
 from worker.request import Cancelled, Request
@@ -65,6 +67,7 @@ class Attempt:
             message=plan.message,
             targets=plan.targets,
             budget=plan.budget,
+            weights=own_folder(service.corpus, service.settings.home, desk.repository.name, desk.installation),
             repair_inherited=False,
             progress=lambda doing: setattr(self, "_doing", doing),
             cancelled=self._cancelled,
@@ -165,7 +168,8 @@ class Attempt:
     def _cancelled(self) -> bool:
         if time.monotonic() > self._polled + POLL_SECONDS:
             self._polled = time.monotonic()
-            self._ended = not self.desk.ledger.runs(id=self.run.id, outcome=Outcome.RUNNING)
+            off = self.desk.service.policy(self.desk.repository.name).mode == Mode.OFF
+            self._ended = off or not self.desk.ledger.runs(id=self.run.id, outcome=Outcome.RUNNING)
         return self._ended or self.desk.service.leaving.is_set()
 
     @contextmanager

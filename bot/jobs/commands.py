@@ -49,7 +49,7 @@ def on_comment(service: Service, task: Commented) -> None:
     desk = PullDesk(service, task)
     if (ask := read_ask(desk, task)) is None:
         return
-    repair = Repair(task.installation, task.repository, task.number, task)
+    repair = Repair(task.installation, task.repository, task.number, task, desk.pull.head)
     if ask.command is None:
         if ask.thread and _takes_every_review_comment(desk) and desk.remote.can_write(ask.comment.author):
             service.queue.put(repair)
@@ -84,7 +84,7 @@ def on_comment_crashed(service: Service, task: Commented, problem: str) -> None:
 
 
 def _takes_every_review_comment(desk: PullDesk) -> bool:
-    if desk.pull.state != "open" or desk.ledger.is_muted():
+    if not desk.policy.unasked or desk.pull.state != "open" or desk.ledger.is_muted():
         return False
     try:
         return desk.repository_settings().triggers.review_comments

@@ -8,7 +8,7 @@ from bot.github.backfill import learn_merged, learn_repository
 from bot.jobs.service import Desk, Ignored, Leaving, Service
 from bot.jobs.tasks import Backfill, Forget, InstallationChanged, Learn
 from bot.store.tables import Installed
-from worker.setup.cache import _remove as remove_folder
+from worker.setup.cache import remove_folder
 
 
 def on_installation_changed(service: Service, task: InstallationChanged) -> None:
@@ -20,10 +20,11 @@ def on_installation_changed(service: Service, task: InstallationChanged) -> None
     with service.sessions() as session:
         known = session.scalars(select(Installed).filter_by(installation=task.installation)).all()
     for row in (row for row in known if row.id not in ids):
-        # Queued first, so that a crash between the two cannot leave patches that no row accounts for.
-        service.queue.put(Forget(row.installation, row.id, row.name))
+        # Done at once, and queued too: that covers a crash here, and whatever a running backfill still writes.
+        service.queue.put(forgetting := Forget(row.installation, row.id, row.name))
         with service.sessions.begin() as session:
             session.execute(delete(Installed).filter_by(id=row.id, installation=row.installation))
+        forget(service, forgetting)
 
 
 def backfill(service: Service, task: Backfill) -> None:
@@ -40,7 +41,6 @@ def learn(service: Service, task: Learn) -> None:
 
 
 def forget(service: Service, task: Forget) -> None:
-    """Shares its queue and partition with the repository's learning, so nothing is being learned meanwhile."""
     service.corpus.forget(task.name, installation=task.installation)
     service.queue.erase_finished(task.repository)
     sweep_files(service)

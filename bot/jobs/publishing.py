@@ -10,13 +10,19 @@ from bot.jobs.service import PullDesk, Service
 from bot.jobs.tasks import Commented, Repair
 from bot.reviews import suggestions, wording
 from bot.reviews.markdown import code
+from bot.store.ledger import Ledger
 from bot.store.tables import Offer, Outcome, Run
 
 
 def publish(service: Service, task: Repair) -> None:
-    desk = PullDesk(service, task)
+    if not Ledger(service.sessions, task.repository, task.number).runs(cause=task.cause.key, published=False):
+        return
+    desk = PullDesk(service, task, even_if_off=True)
     runs = desk.ledger.runs(cause=task.cause.key, published=False)
-    if runs and desk.policy.posts:
+    if not desk.policy.posts:
+        # The mode may have changed in mid-run, and our check must not be left spinning.
+        desk.check(runs[0].head).close(Outcome.STOPPED)
+    else:
         ask = read_ask(desk, task.cause) if isinstance(task.cause, Commented) else None
         unanswered = [run for run in runs if not _post_offer(desk, run, ask)]
         if ask and unanswered:

@@ -30,7 +30,11 @@ def repair(service: Service, task: Repair) -> None:
             desk.ledger.remove(run)
     ask = None if isinstance(task.cause, CiFailed) else read_ask(desk, task.cause)
     try:
-        planned = _plan_for_failure(desk, task.cause) if isinstance(task.cause, CiFailed) else _plan_for_ask(desk, ask)
+        planned = (
+            _plan_for_failure(desk, task.cause)
+            if isinstance(task.cause, CiFailed)
+            else _plan_for_ask(desk, ask, task.head)
+        )
     except (GitError, GitHubError):
         raise
     except SargamError as error:
@@ -105,10 +109,13 @@ def _answered(desk: PullDesk, plan: Plan) -> bool:
     }
 
 
-def _plan_for_ask(desk: PullDesk, ask: Ask | None) -> list[Plan]:
+def _plan_for_ask(desk: PullDesk, ask: Ask | None, head: str) -> list[Plan]:
     earlier = desk.ledger.runs(cause=ask.key) if ask else []
     if ask is None or any(run.published for run in earlier):
         return []
+    if desk.pull.from_fork and desk.pull.head != head:
+        # A writer's command vouches for the fork's code, and they have not seen this.
+        raise Refused("The fork has a new commit since this command. Give the command again.")
     settings = desk.repository_settings()
     done = {run.folder for run in earlier}
     return [plan for plan in plans.for_ask(desk, settings, ask) if plan.project.folder not in done]

@@ -92,7 +92,7 @@ class Service:
 class Desk:
     """One repository, with a token that reaches no other."""
 
-    def __init__(self, service: Service, task: RepositoryTask) -> None:
+    def __init__(self, service: Service, task: RepositoryTask, even_if_off: bool = False) -> None:
         self.service, self.installation = service, task.installation
         token = InstallationToken(service.app, task.installation, task.repository, REVIEWING)
         try:
@@ -101,7 +101,7 @@ class Desk:
             raise Ignored(refusal) from None
         service.register(task.installation, self.repository)
         self.policy = service.policy(self.repository.name)
-        if self.policy.mode == Mode.OFF:
+        if self.policy.mode == Mode.OFF and not even_if_off:
             raise Ignored(f"{self.repository.name} is off")
         self.remote = Remote(service.settings, self.repository, token)
 
@@ -122,8 +122,8 @@ class Desk:
 class PullDesk(Desk):
     """One pull request, as it stands now."""
 
-    def __init__(self, service: Service, task: PullTask) -> None:
-        super().__init__(service, task)
+    def __init__(self, service: Service, task: PullTask, even_if_off: bool = False) -> None:
+        super().__init__(service, task, even_if_off)
         self.pull = self.remote.pull(task.number)
         self.ledger = Ledger(service.sessions, task.repository, task.number)
         self.voice = Voice(self.remote, task.number, service.app.login)

@@ -51,6 +51,8 @@ class Commented(PullTask):
 @dataclass(frozen=True)
 class Repair(PullTask):
     cause: CiFailed | Commented
+    head: str
+    """Where the pull request stood when this was queued."""
 
 
 @dataclass(frozen=True)

@@ -3,19 +3,19 @@
 from bot.jobs import feedback
 from bot.jobs.service import Desk, PullDesk, Service
 from bot.jobs.tasks import CiFailed, Learn, PullChanged, Repair
-from bot.store.modes import Mode
 from bot.store.tables import Outcome, Run
 
 
 def on_failure(service: Service, task: CiFailed) -> None:
-    for pull in Desk(service, task).remote.open_pulls_at(task.head):
-        service.queue.put(Repair(task.installation, task.repository, pull.number, task))
+    desk = Desk(service, task)
+    for pull in desk.remote.open_pulls_at(task.head) if desk.policy.unasked else ():
+        service.queue.put(Repair(task.installation, task.repository, pull.number, task, pull.head))
 
 
 def may_repair_unasked(desk: PullDesk, head: str) -> bool:
     pull, policy = desk.pull, desk.policy
     return (
-        policy.mode in (Mode.AUTO, Mode.SHADOW)
+        policy.unasked
         and pull.is_open_at(head)
         and not desk.ledger.is_muted()
         and not desk.ledger.offers(commit=head)  # Our own commit.

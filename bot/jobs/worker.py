@@ -58,6 +58,8 @@ def take_step(service: Service, step: Step, *arguments: Any) -> None:
             passing = isinstance(error, GitError) or (
                 isinstance(error, GitHubError) and (error.transient or error.status == 401)
             )
+            if not passing and _was_removed(service, arguments[0]):
+                return None
             if pause is None or not passing:
                 log.error("%s failed: %s", arguments[0], error, exc_info=not isinstance(error, SargamError))
                 # Only our own errors are written for people, and are sure to hold no secret and no private code.
@@ -79,7 +81,6 @@ def working(service: Service, queues: list[str]) -> Iterator[None]:
         except TaskFailed as failure:
             if type(task) in LAST_WORDS:
                 run(LAST_WORDS[type(task)], task, str(failure))
-            raise
 
     DBOS(
         config={
@@ -130,8 +131,14 @@ def catch_up(service: Service) -> None:
         service.app.fetch_missed_deliveries()
         for installation in service.app.installations():
             service.queue.put(InstallationChanged(installation))
+        log.info("Caught up with GitHub")
     except GitHubError as error:
         log.warning("could not catch up: %s", error)
+
+
+def _was_removed(service: Service, task: Task) -> bool:
+    """A job may trip over the deletion of its repository's rows and files."""
+    return isinstance(task, Backfill | Learn | Repair) and not service.is_installed(task.repository)
 
 
 def _beat(service: Service, beats: int) -> None:

@@ -41,9 +41,10 @@ def describe(fix: Fix, report: Report, site: str) -> str:
 
 def findings(report: Report) -> str:
     """What a repair saw, apart from any fix."""
-    own = [test for test in report.failing if test not in report.failing_on_base]
+    own = [test for test in report.failing if test not in report.failing_on_base + report.flaky]
     suspects = [
-        f"1. {code(f'{site.path}:{site.line}')} {code(site.text, 120)}, because of {code(', '.join(site.reasons))}"
+        f"1. {code(f'{site.path}:{site.line}')} {code(site.text, 120)}"
+        + (f" ({code('; '.join(site.reasons))})" if site.reasons else "")
         for site in report.sites[:MOST_LISTED]
     ]
     return paragraphs(

@@ -22,6 +22,11 @@ class Policy:
     """These two say whether drafts, and forks of people without write access, are repaired unasked."""
 
     @property
+    def unasked(self) -> bool:
+        """Whether a repair can start without a command."""
+        return self.mode in (Mode.SHADOW, Mode.AUTO)
+
+    @property
     def posts(self) -> bool:
         return self.mode in (Mode.ON_COMMAND, Mode.AUTO)
 

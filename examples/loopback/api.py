@@ -59,7 +59,7 @@ def violate(problem: str, status: int = 422) -> NoReturn:
 
 @routes.before_app_request
 def before() -> tuple | None:
-    line = f"{request.method} {request.path}"
+    line = f"{request.method} {request.full_path}"
     hub.requests.append(line)
     if request.url_rule is None:
         violate("there is no such route", 404)

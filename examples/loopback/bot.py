@@ -37,7 +37,7 @@ class Bot:
             self.process = subprocess.Popen([SARGAM, *self.command], env=self.variables, stdout=log, stderr=log)
         self.queue = Queue(ServiceSettings.model_construct(database_url=self.database_url))
         try:
-            ready = self.wait_for(lambda: re.search(r"webhooks at (\S+)|Waiting for jobs", self.log))
+            ready = self.wait_for(lambda: re.search(r"(?s)webhooks at (\S+).*Caught up|Waiting for jobs", self.log))
         except BaseException:
             self.__exit__()
             raise

@@ -25,6 +25,7 @@ def running_bot(tmp_path_factory):
 def bot(running_bot):
     logged = len(running_bot.log)
     running_bot.hub.violations.clear()
+    running_bot.hub.faults.clear()
     yield running_bot
     running_bot.hub.hooks.held = None
     running_bot.settle()
@@ -34,11 +35,14 @@ def bot(running_bot):
 
 
 @pytest.fixture
-def shop(bot):
+def shop(bot, request):
+    failed = request.session.testsfailed
     repository = bot.hub.create(f"team{next(owners)}/shop")
     repository.commit({"shop.py": BASE, "test_greeting.py": GREETING_TEST})
     bot.hub.install(repository)
-    return repository
+    yield repository
+    if request.session.testsfailed > failed and repository.installation in bot.hub.granted:
+        bot.hub.uninstall(repository.installation)  # A test that failed may have left a slow run behind.
 
 
 @pytest.fixture

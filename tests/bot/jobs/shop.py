@@ -10,14 +10,23 @@ POSTAGE = 5
 def greeting(name):
     return "Hello, " + name
 """
-BROKEN = BASE + "\n\ndef total(price):\n    return price - POSTAGE\n"
-FIXED = BROKEN.replace("price - POSTAGE", "price + POSTAGE")
+BROKEN = BASE + "\n\ndef total(price):\n    return price + POSTGAE\n"
+FIXED = BROKEN.replace("POSTGAE", "POSTAGE")
 GUILTY_LINE = 9
 GREETING_TEST = "from shop import greeting\n\n\ndef test_greeting():\n    assert greeting('you') == 'Hello, you'\n"
-TOTAL_TEST = "from shop import total\n\n\ndef test_total():\n    assert total(10) == 15\n    assert total(1) == 6\n"
-SLOW_TEST = "import time\n\n\ndef test_total():\n    time.sleep(600)\n"
+TOTAL_TEST = """\
+import pytest
+
+from shop import total
+
+
+@pytest.mark.parametrize("price", range(8))
+def test_total(price):
+    assert total(price) == price + 5
+"""
+SLOW_TEST = "import time\n\n\ndef test_total():\n    time.sleep(60)\n"
 RED = {"shop.py": BROKEN, "test_total.py": TOTAL_TEST}
-LOG = "FAILED test_total.py::test_total - assert 5 == 15\n1 failed, 1 passed in 0.02s"
+LOG = "FAILED test_total.py::test_total[0] - NameError\n1 failed, 1 passed in 0.02s"
 LINT_LOG = "shop.py:1:1: D100 Missing docstring\nFound 1 error."
 
 
@@ -36,7 +45,8 @@ def check_text(pull):
 
 
 def answers(pull):
-    return [each["body"] for each in pull.comments + pull.review_comments if each["user"]["type"] == "Bot"]
+    comments = pull.comments + pull.review_comments
+    return [each["body"] for each in comments if each["user"]["login"] == pull.repository.hub.bot]
 
 
 def assert_silent(pull):

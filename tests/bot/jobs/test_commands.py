@@ -15,6 +15,9 @@ from tests.bot.jobs.shop import (
     start_slow_repair,
 )
 
+GREEN = RED | {"shop.py": FIXED.replace("+ POSTAGE", "+ 5")}
+REQUEST = "Use `POSTAGE` instead of `5`."
+
 
 def acknowledged(shop, comment):
     return [reaction["content"] for reaction in shop.reactions.get(comment["id"], [])] == ["eyes"]
@@ -54,7 +57,7 @@ def test_a_command_that_cannot_be_carried_out_is_still_answered(bot, shop):
         "could not finish",
         "not on lines of the latest",
     ]
-    assert [part in answer for part, answer in zip(expected, answers(pull), strict=True)] == [True] * 5
+    assert [sum(part in answer for answer in answers(pull)) for part in expected] == [1] * 5
     assert "closed" in answers(closed)[0]
     assert not closed.own_checks()
 
@@ -78,7 +81,7 @@ def test_on_command_waits_then_fix_suggests_and_apply_commits_only_when_it_may(b
     assert "may not commit" in apply()
     bot.hub.granted[shop.installation]["contents"] = "write"
     tested = pull.head
-    bot.hub.fail("git/info/refs", first=lambda: bot.hub.fail("git/info/refs", first=lambda: pull.point_at(pull.base)))
+    bot.hub.fail("info/refs.*receive-pack", first=lambda: pull.point_at(pull.base))
     assert "push was refused" in apply()
     pull.point_at(tested)
     pull.push({"notes.txt": "More"})
@@ -122,11 +125,7 @@ def test_a_file_that_git_checks_out_with_crlf_gets_a_suggestion_in_its_committed
 def test_stop_ends_the_run_and_mutes_the_pull_request_until_the_next_fix(bot, shop):
     pull = start_slow_repair(bot, shop)
     stop = pull.say("/sargam stop")
-    late = next(
-        delivery
-        for _, delivery in reversed(bot.hub.hooks.attempts)
-        if delivery.payload.get("comment", {}).get("id") == stop["id"]
-    )
+    late = next(each for _, each in bot.hub.hooks.attempts if each.payload.get("comment", {}).get("id") == stop["id"])
     bot.settle(seconds=30)
     assert acknowledged(shop, stop)
     assert check_text(pull).startswith("Stopped")
@@ -144,9 +143,8 @@ def test_stop_ends_the_run_and_mutes_the_pull_request_until_the_next_fix(bot, sh
 
 
 def test_fix_in_a_thread_takes_its_lines_and_words_and_replies_there(bot, shop):
-    wordy = FIXED.replace("price + POSTAGE", "POSTAGE + price")
-    pull = shop.open_pull(RED | {"shop.py": wordy})
-    thread = pull.say_at("shop.py", GUILTY_LINE, "Use `price + POSTAGE` instead of `POSTAGE + price`.")
+    pull = shop.open_pull(GREEN)
+    thread = pull.say_at("shop.py", GUILTY_LINE, REQUEST)
     bot.settle()
     assert not rows(bot, Run, repository=shop.id), "the repository has not opted in"
     asked = pull.reply(thread, "/sargam fix")
@@ -162,11 +160,19 @@ def test_fix_in_a_thread_takes_its_lines_and_words_and_replies_there(bot, shop):
 
 def test_a_repository_can_opt_in_to_every_writers_review_comment(bot, shop):
     shop.commit({".github/sargam.toml": "[triggers]\nreview-comments = true\n"})
-    pull = shop.open_pull(RED | {"shop.py": FIXED.replace("price + POSTAGE", "POSTAGE + price")})
-    request = "Use `price + POSTAGE` instead of `POSTAGE + price`."
-    pull.say_at("shop.py", GUILTY_LINE, request, STRANGER)
+    pull = shop.open_pull(GREEN)
+    pull.say_at("shop.py", GUILTY_LINE, REQUEST, STRANGER)
     pull.say_at("shop.py", None, "On lines that have gone", original_line=1)
-    thread = pull.say_at("shop.py", GUILTY_LINE, request)
+    thread = pull.say_at("shop.py", GUILTY_LINE, REQUEST)
     bot.settle()
     assert [reply["in_reply_to_id"] for reply in pull.suggestions()] == [thread["id"]]
     assert len(answers(pull)) == 1
+
+
+def test_a_command_does_not_vouch_for_what_a_fork_pushes_after_it(bot, shop):
+    pull = shop.open_pull(RED, fork=True, author=STRANGER)
+    bot.hub.fail("POST .*/reactions", first=lambda: pull.point_at(shop.write(pull.head, {"setup.py": ""}, "Slip in")))
+    pull.say("/sargam fix")
+    bot.settle()
+    assert "new commit since this command" in answers(pull)[0]
+    assert not pull.own_checks()

@@ -1,7 +1,7 @@
 import base64
 
 from bot.store.tables import Offer, Run
-from tests.bot.jobs.shop import LOG, RED, SLOW_TEST, answers, check_text, rows
+from tests.bot.jobs.shop import LOG, RED, SLOW_TEST, answers, check_text, rows, start_slow_repair
 
 
 def test_off_does_nothing_and_shadow_records_without_posting(bot, shop, control):
@@ -56,3 +56,11 @@ def test_nothing_secret_is_in_sight():
     encoded = base64.b64encode(b"x-access-token:ghs").rstrip(b"=")
     assert not [text for text in written if b"ghs_7_" in text or encoded in text]
     assert all(token.repositories or token.permissions == {"metadata": "read"} for token in bot.hub.tokens.values())
+
+
+def test_turning_a_repository_off_ends_its_run_and_closes_the_check(bot, shop, control):
+    pull = start_slow_repair(bot, shop)
+    control(mode="off")
+    bot.settle(seconds=30)
+    assert check_text(pull).startswith("Stopped")
+    assert_silent(pull)

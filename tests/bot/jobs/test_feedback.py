@@ -22,7 +22,7 @@ def test_an_offer_is_followed_to_its_end_and_a_rejected_one_is_never_made_again(
 
     pull.react(suggestion, "-1", STRANGER)
     assert state_after({"shop.py": "# A remark\n" + BROKEN}) == "offered"
-    assert state_after({"shop.py": BROKEN.replace("price - POSTAGE", "sum([price, POSTAGE])")}) == "changed"
+    assert state_after({"shop.py": BROKEN.replace("price + POSTGAE", "sum([price, POSTAGE])")}) == "changed"
     pull.react(suggestion, "-1")
     assert state_after(RED) == "rejected"
     assert state_after({"shop.py": FIXED}) == "applied"

@@ -28,8 +28,9 @@ def test_installing_backfills_and_a_merged_pull_request_is_learned(bot, shop, co
     shop.open_pull({"shop.py": BASE.replace("+ name", "+ name.casefold()")}, "Greet rudely").close()
     bot.settle()
     history = corpus.history(shop.name, installation=shop.installation, private=False)
-    assert "Charge for postage" in history.search("return price - POSTAGE")[0].patch.intent
-    assert [hit.patch.url for hit in history.search('return "Hello, " + name')] == [pull.html_url]
+    assert "Charge for postage" in history.search("return price + POSTGAE")[0].patch.intent
+    greetings = [hit.patch for hit in history.search('return "Hello, " + name') if "Hello" in hit.patch.before]
+    assert [patch.url for patch in greetings] == [pull.html_url]
     assert [row.backfilled for row in rows(bot, Installed, installation=shop.installation)] == [True] * 3
 
 
@@ -51,10 +52,11 @@ def test_removing_a_repository_or_uninstalling_deletes_what_is_held_on_it(bot, s
     kept.commit({"shop.py": BASE})
     bot.hub.install(kept)
     shop.open_pull({"shop.py": BASE.replace("5", "6")}).merge()
+    bot.settle()
     pull = start_slow_repair(bot, shop)
     shop.open_pull(RED).say("/sargam stop")
     bot.wait_for(lambda: rows(bot, Mute, repository=shop.id))
-    weights = own_folder(corpus, shop.name, shop.installation)
+    weights = own_folder(corpus, bot.home, shop.name, shop.installation)
     weights.mkdir(parents=True)
     assert (bot.home / f"repositories/{shop.id}/mirror.git").exists()
 

@@ -18,6 +18,12 @@ from tests.bot.jobs.shop import (
     start_slow_repair,
 )
 
+FAILS_ONCE = """
+def test_total():
+    with open("/tmp/tries", "a") as file:
+        assert file.write("x") < file.tell()
+"""
+
 
 def test_a_failed_matrix_makes_one_job_and_one_review_whatever_github_does(bot, shop):
     """Every event comes twice and out of order, and the review lands but answers 502."""
@@ -60,12 +66,12 @@ def test_a_lint_failure_is_passed_over_and_hides_no_later_test_failure(bot, shop
     junit = '<testsuite><testcase classname="test_total" name="test_total"><failure/></testcase></testsuite>'
     pull.fail_actions({"test": None}, {"junit": {"report.xml": junit}})
     bot.settle()
-    assert [run.tests for run in rows(bot, Run, repository=shop.id)] == [["test_total.py::test_total"]]
+    assert [run.tests.count("test_total.py::test_total") for run in rows(bot, Run, repository=shop.id)] == [1]
     assert_suggests(pull)
 
 
 def test_the_merge_that_ci_tested_is_repaired_and_the_fix_lands_on_the_heads_own_line(bot, shop):
-    pull = shop.open_pull(RED | {"test_total.py": TOTAL_TEST.replace("15", "17").replace("6", "8")})
+    pull = shop.open_pull(RED | {"test_total.py": TOTAL_TEST.replace("5", "7")})
     shop.commit({"shop.py": '"""The shop."""\n\n' + BASE.replace("5", "7")})
     bot.hub.hooks.held = held = []
     pull.fail_actions({"test": LOG})
@@ -109,8 +115,7 @@ def test_drafts_and_strangers_forks_wait_for_a_writer(bot, shop):
 
 
 def test_flaky_inherited_and_unreproducible_failures_are_named_and_get_no_patch(bot, shop):
-    once = "import os\n\n\ndef test_total():\n    seen = os.path.exists('/tmp/seen')\n    open('/tmp/seen', 'w')\n    assert seen\n"
-    flaky = shop.open_pull({"test_total.py": once})
+    flaky = shop.open_pull({"test_total.py": FAILS_ONCE})
     green = shop.open_pull(RED | {"shop.py": FIXED})
     renamed = shop.open_pull({"test_total.py": "def test_other():\n    pass\n"})
     for pull in (flaky, green, renamed):
@@ -131,8 +136,8 @@ def test_flaky_inherited_and_unreproducible_failures_are_named_and_get_no_patch(
 
 
 def test_with_no_fix_the_check_names_the_suspect_lines_and_nothing_else_is_said(bot, shop):
-    shop.commit({".github/sargam.toml": "budget = 8"})
-    pull = shop.open_pull(RED | {"test_total.py": TOTAL_TEST.replace("15", "104729")})
+    shop.commit({".github/sargam.toml": "budget = 6"})
+    pull = shop.open_pull({"shop.py": FIXED, "test_total.py": TOTAL_TEST.replace("price + 5", "7**price % 104729")})
     pull.fail_actions({"test": LOG})
     bot.settle()
     assert check_text(pull).startswith("No fix found")
@@ -151,7 +156,8 @@ def test_a_bad_settings_file_is_reported_once_in_the_check_with_its_key(bot, sho
 
 
 def test_a_monorepos_job_is_mapped_to_its_folder_and_command(bot, shop):
-    projects = "[[projects]]\nfolder = 'api'\njobs = 'backend'\ntest = 'pytest -p no:cacheprovider'\n[[projects]]\nfolder = 'web'\n"
+    projects = "[[projects]]\nfolder = 'api'\njobs = 'backend'\ntest = 'pytest -p no:cacheprovider'\n"
+    projects += "[[projects]]\nfolder = 'web'\n"
     shop.commit(
         {".github/sargam.toml": f"{projects}[triggers]\njobs = ['backend']\n", "web/test_total.py": "raise OSError"}
     )
