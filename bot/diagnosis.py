@@ -83,7 +83,7 @@ def _model(settings: SetupSettings) -> str:
     began, prompt = time.monotonic(), Prompt("rewrite", "def add(a, b):", "    return a - b", "")
     with Models(settings.model, settings.home) as models:
         models.start()
-        models.ask("generator", lambda: None, prompt=asdict(prompt), count=1)
+        models.ask("generator", [asdict(prompt)], 1, None, lambda: None)
     return f"{settings.model} loaded and answered in {time.monotonic() - began:.0f} s"
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from index.tokens import tokenize
-from worker.locate import Site
+from worker.locate import DEBUGGING, Site
 from worker.report import Change, Origin
-from worker.source import Edit
+from worker.source import Edit, Source
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,14 @@ class Candidate:
             list(map(_shape, edit.lines)) == list(map(_shape, lines[edit.first - 1 : edit.stop - 1]))
             for edit in self.edits
         )
+
+    @property
+    def removes_debugging(self) -> bool:
+        return not self.gained and bool(DEBUGGING.match(self.old_code))
+
+    @cached_property
+    def fixed_source(self) -> Source:
+        return Source(self.site.source.path, self.change.after)
 
     @property
     def change(self) -> Change:

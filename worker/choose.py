@@ -4,42 +4,65 @@ Passing is weak evidence. A candidate competes with the others that passed, and 
 was never proposed and that this one passes by accident.
 """
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from keyword import iskeyword
 
 from worker.branch import Branch
 from worker.candidate import Candidate, count_tokens
 from worker.clues import Clues
+from worker.locate import Site
 from worker.reproduce import Failure
+from worker.syntax import first_line
+from worker.usage import unread
 
 THRESHOLD = 0.5
 """The least confidence at which a fix is offered."""
 
-_ACCIDENT = 1e-4
-"""The weight of an accident where one failing test, and no passing one, stands in its way."""
-_TAKING_BACK = 2e-4
+_TAKING_BACK = 1e-3
 """Going back to the base passes the old tests whether or not it is right, so that passing is next to no evidence."""
+_EQUIVALENT = 0.6
+"""The chance that another passing edit of the same line is the same fix in other words."""
+_DISABLING = 0.05
 _UNMET_REQUEST = 0.1
 """Tests cannot judge a request, so a suggestion has only its own likelihood to set against this."""
 
 
 @dataclass(frozen=True)
+class Survivor:
+    proposals: Sequence[Candidate]
+    """Each source's proposal of the one candidate, likeliest first."""
+    disables: bool
+    """Whether, with it, the tests no longer reach code that they reached before."""
+
+
+@dataclass(frozen=True)
 class Judged:
     candidate: Candidate
-    merit: float
     confidence: float
 
 
-def judge(passing: Sequence[Sequence[Candidate]], failure: Failure, clues: Clues, branch: Branch) -> list[Judged]:
-    """Takes, for each candidate that passed, every source's proposal of it. Returns them best first."""
-    merits = [(proposals[0], _merit(proposals, failure, clues, branch)) for proposals in passing]
+def judge(
+    survivors: Sequence[Survivor], tested: Mapping[Site, int], failure: Failure, clues: Clues, branch: Branch
+) -> list[Judged]:
+    """Best first. `tested` counts the candidates that ran a test, by site."""
+    merits = [(survivor.proposals[0], _merit(survivor, failure, clues, branch)) for survivor in survivors]
     judged = []
     for candidate, merit in sorted(merits, key=lambda pair: -pair[1]):
-        # Others at the same place are often the same fix in other words, so they count half for it.
-        support = sum(other * (0.5 if _same_place(rival, candidate) else 0) for rival, other in merits) + merit / 2
-        total = sum(other for _, other in merits) + _doubt(candidate, failure)
-        judged.append(Judged(candidate, merit, min((support if failure.targets else merit) / total, 0.99)))
+        site = candidate.site
+        rivals = [(other, weight) for other, weight in merits if not _elaborates(other, candidate)]
+        if failure.targets:
+            near = [weight for other, weight in rivals if _same_place(other, candidate)]
+            rivalry = sum(weight for _, weight in rivals) - _EQUIVALENT * sum(near)
+            # The share of other edits here that pass too is how easily the tests are satisfied at this site.
+            accidents = ((1 - _EQUIVALENT) * len(near) + 0.3) / (tested[site] + 30)
+            against = (rivalry + accidents * math.sqrt(site.probability / 5)) / _strength(site, failure)
+        else:
+            against = sum(weight for _, weight in rivals) + _UNMET_REQUEST
+        judged.append(Judged(candidate, min(merit / (merit + against), 0.99)))
     return judged
 
 
@@ -47,43 +70,66 @@ def _same_place(one: Candidate, other: Candidate) -> bool:
     return one.site.source is other.site.source and abs(one.site.line - other.site.line) <= 1
 
 
-def _merit(proposals: Sequence[Candidate], failure: Failure, clues: Clues, branch: Branch) -> float:
-    candidate = proposals[0]
-    gained, lost = candidate.gained, candidate.lost
+def _elaborates(other: Candidate, candidate: Candidate) -> bool:
+    """Whether the other makes the same change, and perhaps more."""
+    includes = bool(candidate.gained) and candidate.gained <= other.gained
+    return other is candidate or (includes and _same_place(other, candidate))
+
+
+def _strength(site: Site, failure: Failure) -> float:
+    place = (site.source.path, site.statement.first if site.statement else site.line)
+    guarding = sum(place in lines for lines in failure.passing.values())
+    return math.pow(min(len(failure.targets), 8), 1.5) * math.sqrt(1 + min(guarding, 8))
+
+
+def _merit(survivor: Survivor, failure: Failure, clues: Clues, branch: Branch) -> float:
+    proposals, candidate = survivor.proposals, survivor.proposals[0]
     # Sources that agree without knowing of each other are worth more than their sum.
     merit = sum(proposal.prior for proposal in proposals) * len({proposal.origin.stage for proposal in proposals})
-    asked = any(token.isidentifier() and token in clues.intent_tokens for token in gained + lost)
+    asked = any(token.isidentifier() and token in clues.intent_tokens for token in candidate.gained + candidate.lost)
     if not failure.targets:
         return merit * (2 if asked else 0.5 if candidate.likelihood > 0.4 else 0.05)
+    merit *= (3 if asked else 1) * _tidiness(candidate)
+    if candidate.removes_debugging:
+        return merit
     # Taking behaviour away is the commonest way to pass by accident.
-    forgotten = sum(count for token, count in lost.items() if token.isidentifier())
-    learnt = sum(count for token, count in gained.items() if token.isidentifier())
-    if _takes_back(candidate, branch):
-        merit *= _TAKING_BACK
-    return merit * 0.5 ** min(max(forgotten - learnt, 0), 6) * (3 if asked else 1)
+    forgotten = _meaningful(candidate.lost) - _meaningful(candidate.gained)
+    merit *= 0.5 ** min(max(forgotten, 0), 6) * (_DISABLING if survivor.disables else 1)
+    return merit * (_TAKING_BACK if _takes_back(candidate, branch) else 1)
+
+
+def _meaningful(tokens: Counter[str]) -> int:
+    return sum(
+        count
+        for token, count in tokens.items()
+        if (token.isidentifier() and not iskeyword(token)) or token.endswith('"')
+    )
+
+
+@lru_cache(maxsize=128)
+def _tidiness(candidate: Candidate) -> float:
+    """An author's fix puts an idle variable to use far more often than it leaves one idle."""
+    site = candidate.site
+    function = site.source.syntax.function(site.line)
+    if not function:
+        return 1.0
+    fixed = candidate.fixed_source
+    shift = sum(
+        len(edit.lines) - (edit.stop - edit.first) for edit in candidate.edits if edit.stop <= first_line(function)
+    )
+    after = fixed.syntax.function(first_line(function) + shift)
+    idle, idle_after = unread(function), unread(after or function)
+    return (0.05 if idle_after - idle else 1) * (5 if idle - idle_after else 1)
 
 
 def _takes_back(candidate: Candidate, branch: Branch) -> bool:
     """Whether it drops names that the branch added, or restores a text that the branch reworded."""
     source = candidate.site.source
-    added, removed = count_tokens(""), count_tokens("")
+    added, removed = Counter[str](), Counter[str]()
     for hunk in branch.hunks(source) if branch.stated else ():
         if any(edit.first < hunk.stop and hunk.first < edit.stop for edit in candidate.edits):
             now, before = count_tokens(source.text(hunk.first, hunk.stop - 1)), count_tokens("\n".join(hunk.lines))
             added, removed = added + (now - before), removed + (before - now)
-
-    def meaningful(tokens: Counter[str]) -> int:
-        return sum(count for token, count in tokens.items() if token.isidentifier() or token.endswith('"'))
-
     reworded = any(token.endswith('"') and " " in token for token in candidate.gained & removed)
-    dropped = meaningful(candidate.lost & added)
-    return dropped > meaningful(candidate.gained) or (reworded and dropped > 0)
-
-
-def _doubt(candidate: Candidate, failure: Failure) -> float:
-    if not failure.targets:
-        return _UNMET_REQUEST
-    statement = candidate.site.statement
-    place = (candidate.site.source.path, statement.first if statement else candidate.site.line)
-    guarding = sum(place in lines for lines in failure.passing.values())
-    return float(_ACCIDENT / min(len(failure.targets), 8) ** 1.5 / (1 + min(guarding, 9)) ** 0.5)
+    dropped = _meaningful(candidate.lost & added)
+    return dropped > _meaningful(candidate.gained) or (reworded and dropped > 0)

@@ -9,6 +9,7 @@ from itertools import count
 
 from worker.candidate import Candidate
 from worker.report import Stage
+from worker.source import Edit
 
 _IMPORT_COST = 15
 """How many swapped-in candidates can be tested in the time of one that needs a new import."""
@@ -31,10 +32,11 @@ class Frontier:
         self._order = count()
         self._lock = threading.Lock()
         self._taken: set[object] = set()
-        self._proposed: dict[object, dict[tuple[Stage, str], Candidate]] = defaultdict(dict)
+        self._proposed: dict[tuple[str, tuple[Edit, ...]], list[Candidate]] = defaultdict(list)
 
     def add(self, candidates: Iterable[Candidate]) -> None:
         for candidate in candidates:
+            self._proposed[candidate.site.source.path, candidate.edits].append(candidate)
             self.defer(candidate, candidate.prior / (1 if candidate.swappable else _IMPORT_COST))
 
     def defer(self, task: Task, priority: float) -> None:
@@ -48,7 +50,6 @@ class Frontier:
                 task = heapq.heappop(self._heap)[2]
                 if not isinstance(task, Candidate):
                     return task
-                self._proposed[task.key].setdefault((task.origin.stage, task.origin.summary), task)
                 if task.key not in self._taken and not task.changes_nothing:
                     self._taken.add(task.key)
                     return task
@@ -60,10 +61,7 @@ class Frontier:
 
     def proposals(self, candidate: Candidate) -> list[Candidate]:
         """Each source's own proposal of this same candidate, likeliest first."""
-        with self._lock:
-            found = dict(self._proposed[candidate.key])
-            waiting = [task for _, _, task in self._heap if isinstance(task, Candidate)]
-        for other in sorted((task for task in waiting if task.edits == candidate.edits), key=lambda task: -task.prior):
-            if other.site.source is candidate.site.source:
-                found.setdefault((other.origin.stage, other.origin.summary), other)
-        return sorted(found.values(), key=lambda proposal: -proposal.prior) or [candidate]
+        best: dict[tuple[Stage, str], Candidate] = {}
+        for other in sorted(self._proposed[candidate.site.source.path, candidate.edits], key=lambda each: -each.prior):
+            best.setdefault((other.origin.stage, other.origin.summary), other)
+        return list(best.values())

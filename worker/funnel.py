@@ -1,18 +1,22 @@
 """The quick stages of validation: a candidate compiles, passes the failing tests, and passes those that cover it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from worker.candidate import Candidate
 from worker.confirm import targets_pass
 from worker.reproduce import Failure
 from worker.runners.lane import Lane
-from worker.runners.results import Run, file_of
+from worker.runners.results import Line, Run, file_of
+from worker.source import Source
+from worker.syntax import text
 from worker.workspace import Workspace
 
 Screening = Literal["invalid", "failed", "hung", "passed"]
 
 _LEAST_SECONDS = 0.05
 _SECONDS_IF_HUNG = 0.1
+_MOST_RETRACED = 30
 _SLACK = 4
 _PATIENT_SLACK = 15
 
@@ -48,6 +52,28 @@ class Funnel:
             if killer and self._stands_alone(lane, killer):
                 return "failed"
         return "passed"
+
+    def disables(self, lane: Lane, candidate: Candidate) -> bool:
+        """Whether the tests stop reaching a statement of the edited function, other than one that reports an error."""
+        site, failure = candidate.site, self._failure
+        function = site.source.syntax.function(site.line)
+        before = {target.test: target.lines for target in failure.targets if target.lines}
+        before |= {test: tuple(failure.passing[test]) for test in self._covering(candidate)[:_MOST_RETRACED]}
+        if not function or not before or not candidate.swappable or self._needs_import:
+            return False
+        limits = [self._limit(test, True) * _SLACK for test in before]
+        run = lane.swap(site.source.path, candidate.edits, list(before), limits, new=False, trace=True)
+        if not run or len(run.passed) < len(before):
+            return False
+
+        def reached(source: Source, traces: Iterable[Iterable[Line]]) -> set[str]:
+            numbers = {line for trace in traces for path, line in trace if path == source.path}
+            return {source.line(line).strip() for line in numbers}
+
+        old = reached(site.source, before.values()) & {line.strip() for line in text(function).splitlines()}
+        lost = old - reached(candidate.fixed_source, (result.lines for result in run.results.values()))
+        edited = {line.strip() for line in candidate.old_code.splitlines()}
+        return bool(lost - edited) and not any(line.startswith(("raise", "except")) for line in lost)
 
     def _stands_alone(self, lane: Lane, test: str) -> bool:
         """A test that needs others to run before it fails here with any candidate, and proves nothing."""

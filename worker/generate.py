@@ -1,11 +1,12 @@
 """Steps 4 and 5: asks the models about the likeliest sites, in the background, and adds their lines to the search."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from index.corpus import History
 from index.errors import SargamError
@@ -13,8 +14,9 @@ from worker.candidate import Candidate
 from worker.clues import Clues
 from worker.frontier import Frontier
 from worker.locate import Site
-from worker.models.generator.prompt import Prompt
+from worker.models.generator.prompt import Prompt, patch_text
 from worker.models.host import Lines, Models
+from worker.models.weights import Model
 from worker.report import Origin
 from worker.request import Cancelled
 from worker.source import Edit
@@ -22,6 +24,8 @@ from worker.syntax import first_line, last_line, text
 from worker.workspace import Workspace
 
 _BEAMS = 16
+_ALTERNATIVES = 12
+_BATCH = 5
 _SITES = 40
 _LINES_AROUND = 20
 
@@ -33,13 +37,20 @@ class _Asker:
         self._workspace, self._clues, self._history = workspace, clues, history
         self._models, self._frontier = models, frontier
         self._patches: dict[str, str] = {}
+        self._drafts: dict[Site, list[str]] = defaultdict(list)
         self.stopped = threading.Event()
 
     def run(self, sites: list[Site]) -> None:
-        jobs: list[tuple[float, str, Callable[[], None]]] = []
+        jobs: list[tuple[float, Model, Callable[[], None]]] = []
         for site in sites[:_SITES]:
             jobs.append((site.probability, "generator", partial(self._generate, site, "rewrite")))
             jobs.append((site.probability * 0.4, "generator", partial(self._generate, site, "infill")))
+            jobs.append((site.probability * 0.3, "editor", partial(self._modify, [site], True)))
+        # The small models take a fraction of the generator's time for a site, so they get to each one sooner.
+        for start in range(0, min(len(sites), _SITES), _BATCH):
+            batch = sites[start : start + _BATCH]
+            jobs.append((batch[0].probability * 4, "editor", partial(self._modify, batch, False)))
+            jobs.append((batch[0].probability * 2, "completer", partial(self._complete, batch)))
         broken = set()
         with suppress(Cancelled):
             for _, model, job in sorted(jobs, key=lambda job: -job[0]):
@@ -59,19 +70,44 @@ class _Asker:
         prompt = Prompt(
             style, above, site.source.line(site.line), below, clues.error, clues.test, self._patch(site), clues.intent
         )
-        (lines,) = self._models.ask("generator", self._check, prompt=asdict(prompt), count=_BEAMS)
-        origin = Origin("generate", "the code model" if self._models.name == "auto" else self._models.name)
+        (lines,) = self._ask("generator", [asdict(prompt)], _BEAMS)
+        self._drafts[site] += [line for line, _ in lines if line != site.code][:2]
+        origin = Origin("generate", "the code model")
         self._frontier.add(_replacements(site, lines, origin, 0.04))
         self._frontier.add(_insertions(site, lines, origin, 0.008))
+
+    def _modify(self, sites: list[Site], generated: bool) -> None:
+        """Has the editor refine the suspect lines themselves, or the generator's best lines for them."""
+        drafts = [(site, draft) for site in sites for draft in (self._drafts[site] if generated else [site.code])]
+        items = [{**_around(site, site.line + 1), "line": site.code, "draft": draft} for site, draft in drafts]
+        origin = Origin("modify", "the editor")
+        for (site, _), lines in zip(drafts, self._ask("editor", items, _ALTERNATIVES) if items else (), strict=True):
+            self._frontier.add(_replacements(site, lines, origin, 0.008 if generated else 0.025))
+
+    def _complete(self, sites: list[Site]) -> None:
+        gaps = [site for site in sites if site.statement and site.statement.first == site.line]
+        items = [_around(site, site.line) for site in gaps]
+        for site, lines in zip(gaps, self._ask("completer", items, _ALTERNATIVES // 2) if items else (), strict=True):
+            self._frontier.add(_insertions(site, lines, Origin("complete", "the completer"), 0.004))
+
+    def _ask(self, model: Model, items: list[dict[str, Any]], count: int) -> list[Lines]:
+        return self._models.ask(model, items, count, self._workspace.request.weights, self._check)
 
     def _patch(self, site: Site) -> str:
         """The nearest past patch. A function's sites all get its first one, so that they share a prompt."""
         function = text(site.source.syntax.function(site.line))
         if self._history and function not in self._patches:
             hits = self._history.search(site.code, function, self._clues.intent, limit=1)
-            sides = [(sign, side) for hit in hits for sign, side in (("-", hit.patch.before), ("+", hit.patch.after))]
-            self._patches[function] = "\n".join(sign + line for sign, side in sides for line in side.splitlines())
+            self._patches[function] = patch_text(hits[0].patch) if hits else ""
         return self._patches.get(function, "")
+
+
+def _around(site: Site, resume: int) -> dict[str, Any]:
+    source = site.source
+    return {
+        "before": source.text(site.line - 2 * _LINES_AROUND, site.line - 1),
+        "after": source.text(resume, resume + _LINES_AROUND),
+    }
 
 
 def surrounding_code(site: Site) -> tuple[str, str]:

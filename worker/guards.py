@@ -83,7 +83,7 @@ def _special_case(candidate: Candidate, clues: Clues) -> bool:
 def undoes_the_branch(workspace: Workspace, candidate: Candidate) -> bool:
     """Whether nothing would be left of what the branch did to the source, in its words or in others."""
     branch, change = workspace.branch, candidate.change
-    if not branch.stated or change.path not in branch.on_base:
+    if not branch.stated or candidate.removes_debugging or change.path not in branch.on_base:
         return False
     for path in {*branch.on_base, *branch.added} - {change.path}:
         other, was = workspace.editable(path), branch.base_source(path)
@@ -91,7 +91,7 @@ def undoes_the_branch(workspace: Workspace, candidate: Candidate) -> bool:
             return False
     original = branch.base_source(change.path)
     base = _tokens(original) if original else []
-    head, fixed = _tokens(candidate.site.source), _tokens(Source(change.path, change.after))
+    head, fixed = _tokens(candidate.site.source), _tokens(candidate.fixed_source)
     if fixed == base:
         return True
     added = Counter(head) - Counter(base)

@@ -16,12 +16,13 @@ from worker.workspace import Workspace
 
 _MOST_SITES = 400
 _NOTHING_TO_CHANGE = re.compile(r"\s*((else|try|finally)\s*:|[)\]},:\s]*)\s*(#.*)?$")
+DEBUGGING = re.compile(r"\s*(p?print\(|breakpoint\(|(import \w*pdb; )?\w*pdb\.set_trace\()")
 
 Evidence = tuple[float, str]
 """Log odds, and a reason to show if there is one."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Site:
     source: Source
     line: int
@@ -118,7 +119,7 @@ def _weigh(workspace: Workspace, failure: Failure, clues: Clues, coverage: _Cove
 
     kept = {place: found for place, found in evidence.items() if place in raised or _changeable(workspace, *place)}
     kept = {place: found + hints.get(place, []) for place, found in kept.items() if workspace.editable(place[0])}
-    for place, found in _names(workspace, clues, list(kept)):
+    for place, found in (*_names(workspace, clues, list(kept)), *_wrong_text(workspace, clues, list(kept))):
         kept[place].append(found)
     return kept
 
@@ -162,6 +163,8 @@ def _diff(workspace: Workspace) -> Iterator[tuple[Line, Evidence]]:
             if function := source.syntax.function(hunk.first):
                 near |= set(range(first_line(function), last_line(function) + 1))
         yield from (((path, line), (2.8, "changed on this branch")) for line in changed)
+        printing = (line for line in changed if DEBUGGING.match(source.line(line)))
+        yield from (((path, line), (1.0, "looks like debugging")) for line in printing)
         yield from (((path, line), (1.3, "")) for line in near - changed)
 
 
@@ -199,6 +202,17 @@ def _named_functions(workspace: Workspace, clues: Clues) -> Iterator[Line]:
         if source and names.intersection(re.findall(r"def (\w+)", "\n".join(source.lines))):
             for node in (node for name in names for node in source.syntax.definitions.get(name, ())):
                 yield from ((path, line) for line in range(first_line(node), last_line(node) + 1))
+
+
+def _wrong_text(workspace: Workspace, clues: Clues, places: list[Line]) -> Iterator[tuple[Line, Evidence]]:
+    """Rewards lines that hold a stretch of text in which the two sides of the failed comparison differ."""
+    lines = {place: source.line(place[1]) for place in places if (source := workspace.source(place[0]))}
+    best: dict[Line, float] = {}
+    for was in {was for pairs in clues.rewordings for was, _ in pairs if len(was.strip()) >= 5}:
+        holders = [place for place, line in lines.items() if was in line]
+        for place in holders:
+            best[place] = max(best.get(place, 0), min(len(was) / 4, 3) / math.sqrt(len(holders)))
+    yield from ((place, (odds, "holds the text that differs")) for place, odds in best.items())
 
 
 def _names(workspace: Workspace, clues: Clues, places: list[Line]) -> Iterator[tuple[Line, Evidence]]:

@@ -85,5 +85,5 @@ def _report(workspace: Workspace, failure: Failure, sites: list[Site], findings:
         sites=tuple(Suspect(site.source.path, site.line, site.code, site.reasons) for site in sites[:_SITES_REPORTED]),
         fixes=tuple(fixes),
         notes=tuple(dict.fromkeys(notes)),
-        stats=Stats(round(workspace.elapsed, 2), findings.tested, round(findings.seconds, 2)),
+        stats=Stats(round(workspace.elapsed, 2), findings.tested.copy().total(), round(findings.seconds, 2)),
     )

@@ -38,6 +38,8 @@ class Request:
 
     If one of them holds an entry of `PATH`, they are the whole toolchain, and the host looks at nothing in them.
     """
+    weights: Path | None = None
+    """The folder of the weights that were trained for this repository."""
     sandboxed: bool = True
     learn: bool = False
     """Whether to add the ancestors of HEAD to the history first."""

@@ -13,7 +13,7 @@ from worker.candidate import Candidate
 from worker.clues import Clues
 from worker.frontier import Frontier
 from worker.locate import Site
-from worker.propose.errors import follow_error
+from worker.propose.errors import follow_error, reword
 from worker.propose.expressions import rewrite_expressions
 from worker.propose.imports import import_missing
 from worker.propose.quoted import follow_request
@@ -73,7 +73,7 @@ def _candidates(
     surroundings = survey(workspace, site, clues)
     found = list(_adapted(site, surroundings, clues, history)) if history else []
     for origin, edits in _rules(workspace, failure, clues, site, surroundings):
-        found += (Candidate(site, (edit,), likelihood, origin) for edit, likelihood in edits)
+        found += (Candidate(site, (edit,), likelihood, origin) for edit, likelihood in edits if likelihood)
     yield from found
     for candidate in found:
         if candidate.likelihood >= _WORTH_REPEATING:
@@ -103,6 +103,7 @@ def _rules(
     yield built_in, edit_statements(site, surroundings)
     yield Origin("search", "what this branch removed"), restore_removed(site, workspace.branch.hunks(site.source))
     yield FROM_REQUEST, follow_request(site, clues.intent)
+    yield Origin("search", "the expected text"), reword(site, clues)
     for target in failure.targets[:3]:
         yield Origin("search", "the error message"), follow_error(site, surroundings, target)
         yield Origin("search", "the error message"), import_missing(workspace, site, target)

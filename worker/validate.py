@@ -2,18 +2,20 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
 from worker.candidate import Candidate
-from worker.choose import THRESHOLD, Judged, judge
+from worker.choose import THRESHOLD, Judged, Survivor, judge
 from worker.clues import Clues
 from worker.confirm import Verdict, confirm_changes, seconds_to_confirm
 from worker.formatting import formatted
 from worker.frontier import Frontier, Retry
 from worker.funnel import Funnel
 from worker.guards import hides_the_failure, undoes_the_branch
+from worker.locate import Site
 from worker.reproduce import Failure
 from worker.runners.lane import Lane
 from worker.workspace import Workspace
@@ -26,13 +28,14 @@ _MOST_PASSING = 40
 
 @dataclass
 class Findings:
-    passing: list[Candidate] = field(default_factory=list)
+    passing: list[tuple[Candidate, bool]] = field(default_factory=list)
+    """Each with whether it disables code."""
     verdicts: dict[object, Verdict] = field(default_factory=dict)
     """Final runs, by the candidate's key."""
     undoing: list[Candidate] = field(default_factory=list)
     """Those that pass only by undoing the branch."""
     ranking: list[Judged] = field(default_factory=list)
-    tested: int = 0
+    tested: Counter[Site] = field(default_factory=Counter)
     seconds: float = 0.0
 
 
@@ -74,14 +77,15 @@ class _Trials:
         self._clock(+1)
         try:
             screening = self._funnel.screen(lane, candidate, patient)
-            if screening == "passed":
-                undoes = undoes_the_branch(self._workspace, candidate)
-                (self.findings.undoing if undoes else self.findings.passing).append(candidate)
+            if screening == "passed" and undoes_the_branch(self._workspace, candidate):
+                self.findings.undoing.append(candidate)
+            elif screening == "passed":
+                self.findings.passing.append((candidate, self._funnel.disables(lane, candidate)))
         except UnicodeError:
             screening = "invalid"
         self._clock(-1)
         with self._lock:
-            self.findings.tested += screening != "invalid" and not patient
+            self.findings.tested[candidate.site] += screening != "invalid" and not patient
         if screening == "hung" and not patient:
             self._frontier.defer(Retry(candidate), candidate.prior / 2000)
 
@@ -97,8 +101,12 @@ class _Trials:
         findings = self.findings
         while True:
             rejected = {key for key, verdict in findings.verdicts.items() if not verdict.passed}
-            standing = [self._frontier.proposals(found) for found in findings.passing if found.key not in rejected]
-            findings.ranking = judge(standing, self._failure, self._clues, self._workspace.branch)
+            standing = [
+                Survivor(self._frontier.proposals(found), disables)
+                for found, disables in findings.passing
+                if found.key not in rejected
+            ]
+            findings.ranking = judge(standing, findings.tested, self._failure, self._clues, self._workspace.branch)
             best = findings.ranking[0] if findings.ranking else None
             if not best or best.confidence < THRESHOLD or best.candidate.key in findings.verdicts:
                 return
@@ -137,8 +145,8 @@ def validate(
             for worker in wait(workers, 0.05, FIRST_EXCEPTION).done:
                 worker.result()
             count = len(findings.passing)
-            workspace.request.progress(f"Testing candidates: {findings.tested:,} tried, {count} passing")
-            if count and workspace.elapsed > reviewed[1] + (0.3 if count > reviewed[0] else 3):
+            workspace.request.progress(f"Testing candidates: {findings.tested.copy().total():,} tried, {count} passing")
+            if count and workspace.elapsed > reviewed[1] + (0.3 if count > reviewed[0] else 1):
                 trials.review()
                 reviewed = (count, workspace.elapsed)
         trials.stopped.set()

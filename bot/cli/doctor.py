@@ -14,7 +14,7 @@ def doctor(
     """Check this machine or, given a path, that project's uncommitted settings. Exits with 1 if a check fails."""
     from rich.console import Console
 
-    from bot.cli.report import _plain
+    from bot.cli.report import plain
     from bot.diagnosis import examine_machine, examine_project
     from bot.setup import SetupSettings
 
@@ -23,12 +23,12 @@ def doctor(
     with console.status("Checking") as status:
 
         def progress(doing: str) -> None:
-            status.update(_plain(doing))
+            status.update(plain(doing))
 
         for finding in examine_project(path, settings, progress) if path else examine_machine(settings, progress):
             healthy &= finding.good
-            mark = _plain("ok    ", "green") if finding.good else _plain("FAIL  ", "bold red")
-            console.print(mark + _plain(f"{finding.subject:<10} {finding.text}"))
+            mark = plain("ok    ", "green") if finding.good else plain("FAIL  ", "bold red")
+            console.print(mark + plain(f"{finding.subject:<10} {finding.text}"))
             for line in finding.output.strip().splitlines()[-_LINES_SHOWN:]:
-                console.print(_plain(f"      | {line[:300]}", "dim"))
+                console.print(plain(f"      | {line[:300]}", "dim"))
     raise typer.Exit(0 if healthy else 1)

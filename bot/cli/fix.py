@@ -101,12 +101,16 @@ def fix(
 
 
 def _repair(root: Path, request: "Request", settings: "Settings", model: str) -> "Report":
-    from index.corpus import Corpus
+    from index.corpus import Corpus, clone_name
     from worker.models.host import Models
+    from worker.models.weights import own_folder
     from worker.repair import repair
 
+    corpus = Corpus.open(settings.database_url, settings.home)
+    history = corpus.history_of_clone(root)
+    request = replace(request, weights=own_folder(corpus, settings.home, clone_name(root)))
     with Models(model, settings.home) as models:
-        return repair(root, request, Corpus.open(settings.database_url, settings.home).history_of_clone(root), models)
+        return repair(root, request, history, models)
 
 
 def _place(at: str, folder: Path, root: Path) -> "Place":

@@ -19,7 +19,7 @@ _SITES_LISTED = 5
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def _plain(untrusted: str, style: str = "") -> Text:
+def plain(untrusted: str, style: str = "") -> Text:
     """Text that cannot move the cursor, and that any terminal can encode."""
     return Text(re.sub(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]", "?", untrusted.rstrip("\r")), style)
 
@@ -30,7 +30,7 @@ def status_line() -> Iterator[Callable[[str], None]]:
     console = Console(stderr=True)
     if console.is_terminal:
         with console.status("Starting") as status:
-            yield lambda doing: status.update(_plain(doing))
+            yield lambda doing: status.update(plain(doing))
         return
     # The first step goes unsaid, so that a mistake in the set-up is the only line there.
     said = {RUNNING_TESTS}
@@ -38,7 +38,7 @@ def status_line() -> Iterator[Callable[[str], None]]:
     def say(doing: str) -> None:
         if (step := doing.partition(":")[0]) not in said:
             said.add(step)
-            console.print(_plain(step))
+            console.print(plain(step))
 
     yield say
 
@@ -79,9 +79,9 @@ def print_report(report: Report, applied: bool) -> None:
         if report.sites:
             console.print("\nSuspect lines", style="bold")
         for site in report.sites[:_SITES_LISTED]:
-            console.print(_plain(f"  {site.path}:{site.line}  ", "cyan") + _plain(site.text))
+            console.print(plain(f"  {site.path}:{site.line}  ", "cyan") + plain(site.text))
             if site.reasons:
-                console.print(_plain(f"      {'; '.join(site.reasons)}", "dim"))
+                console.print(plain(f"      {'; '.join(site.reasons)}", "dim"))
     else:
         verdict = "the failures did not recur" if report.flaky else f"the {'named ' * bool(report.left_out)}tests pass"
         console.print(f"Nothing to fix: {verdict}.", style="bold green")
@@ -89,21 +89,21 @@ def print_report(report: Report, applied: bool) -> None:
     _print_tests(console, "Failing on the base too", report.failing_on_base)
     _print_tests(console, "Failing before any patch, and left out", report.left_out)
     for note in report.notes:
-        console.print(Text("\n") + _plain(note, "yellow"))
+        console.print(Text("\n") + plain(note, "yellow"))
     if report.fixes:
         console.print("\nWritten to the working tree." if applied else "\nRun again with --apply to write it.")
 
 
 def _print_fix(console: Console, report: Report, fix: Fix) -> None:
     for line in fix.diff.removesuffix("\n").split("\n"):
-        console.print(_plain(line, "bold" if line.startswith(("--- ", "+++ ")) else _DIFF_STYLES.get(line[:1], "")))
+        console.print(plain(line, "bold" if line.startswith(("--- ", "+++ ")) else _DIFF_STYLES.get(line[:1], "")))
     _print_tests(console, "Turned green", fix.turned_green)
     origin = fix.origin
     past = " ".join(filter(None, (origin.commit[:8], origin.title.partition("\n")[0], origin.url)))
     extent = "" if fix.whole_suite else "; the rest of the suite did not fit the budget, and did not run"
     caveat = "" if fix.turned_green else "; they still pass, which does not show that the request is met"
-    console.print(_plain(f"Tested      {shlex.join(report.command)} ({fix.tests_run} ran{extent}{caveat})"))
-    console.print(_plain(f"From        {origin.stage}: {origin.summary}{f' ({past})' if past else ''}"))
+    console.print(plain(f"Tested      {shlex.join(report.command)} ({fix.tests_run} ran{extent}{caveat})"))
+    console.print(plain(f"From        {origin.stage}: {origin.summary}{f' ({past})' if past else ''}"))
     console.print(f"Confidence  {fix.confidence:.2f}")
 
 
@@ -111,6 +111,6 @@ def _print_tests(console: Console, title: str, tests: Sequence[str]) -> None:
     if tests:
         console.print(f"\n{title}", style="bold")
         for test in tests[:_TESTS_LISTED]:
-            console.print(_plain(f"  {test}"))
+            console.print(plain(f"  {test}"))
         if len(tests) > _TESTS_LISTED:
             console.print(f"  and {len(tests) - _TESTS_LISTED} more")

@@ -25,7 +25,7 @@ def test_a_model_that_cannot_load_costs_one_line_and_not_the_fix(tmp_path, sarga
         # Waits for the process, which a repair this quick would otherwise outrun.
         models.start()
         with pytest.raises(SargamError, match="could not be used"):
-            models.ask("generator", lambda: None)
+            models.ask("generator", [{}], 1, None, lambda: None)
         report = repair(tmp_path, request(), models=models)
     assert report.outcome == "fixed"
     assert len(report.notes) == 1

@@ -4,6 +4,7 @@ There they load and run without holding up the tests, can be stopped at any mome
 with them. This module does not import torch.
 """
 
+import itertools
 import json
 import os
 import queue
@@ -11,11 +12,11 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 from index.errors import SargamError
+from worker.models.weights import Model
 
 Lines = list[tuple[str, float]]
 
@@ -26,7 +27,7 @@ class Models:
         self.name, self.home = name, home
         self._child: subprocess.Popen[bytes] | None = None
         self._replies: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
-        self._numbers = count()
+        self._numbers = itertools.count()
         self._turn = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -55,13 +56,16 @@ class Models:
         self._replies = queue.SimpleQueue()
         threading.Thread(target=_listen, args=(self._child, self._replies), daemon=True).start()
 
-    def ask(self, model: str, check: Callable[[], None], **arguments: Any) -> list[Lines]:
-        """Has `generator`, `editor` or `completer` answer. Raises SargamError if it cannot."""
+    def ask(
+        self, model: Model, items: list[dict[str, Any]], count: int, weights: Path | None, check: Callable[[], None]
+    ) -> list[Lines]:
+        """Up to `count` lines for each prompt, draft or gap. Raises SargamError if the model cannot be used."""
+        job = {"model": model, "items": items, "count": count, "weights": weights and str(weights)}
         with self._turn:
             number = next(self._numbers)
             assert self._child and self._child.stdin
             try:
-                self._child.stdin.write(json.dumps({"number": number, "model": model, **arguments}).encode() + b"\n")
+                self._child.stdin.write(json.dumps({"number": number, **job}).encode() + b"\n")
                 self._child.stdin.flush()
             except (OSError, ValueError):
                 self._replies.put(None)

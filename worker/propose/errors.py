@@ -4,17 +4,22 @@ import builtins
 import keyword
 import re
 import sys
-from collections.abc import Iterator
-from difflib import SequenceMatcher, get_close_matches
+from difflib import get_close_matches
+from itertools import product
 
-from rapidfuzz.fuzz import partial_ratio_alignment
+from rapidfuzz.fuzz import ratio
+from tree_sitter import Node
 
 from index.tokens import tokenize
+from worker.clues import Clues
 from worker.locate import Site
+from worker.propose.imports import homes_of, standard_homes
 from worker.propose.scope import Surroundings
 from worker.propose.statements import Edits, indent_unit
 from worker.runners.results import Result
 from worker.source import Edit
+from worker.syntax import text
+from worker.usage import is_variable
 
 _UNKNOWN_NAME = re.compile(r"(?:name|named|attribute|argument|variable|KeyError:) '(?:\w+\.)*(\w+)'")
 _BUILT_IN = {name for kind in (builtins, str, list, dict, set) for name in dir(kind)} | sys.stdlib_module_names
@@ -25,12 +30,13 @@ def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edit
         yield from _mend_syntax(site)
     if unknown := _UNKNOWN_NAME.search(target.message):
         yield from _respell(site, surroundings, unknown[1])
+    if moved := re.search(r"cannot import name '(\w+)' from '([\w.]+)'", target.message):
+        for home in homes_of(surroundings.workspace, site.source, moved[1]):
+            if home and site.code.startswith(f"from {moved[2]} import "):
+                yield site.source.rewrite(site.line, site.code.replace(moved[2], home, 1)), 0.2
     if (caught := re.fullmatch(r"except \(?([\w., ]+?)\)?((?: as \w+)?:)", site.code)) and target.kind in _BUILT_IN:
         yield site.source.rewrite(site.line, f"except ({caught[1]}, {target.kind}){caught[2]}"), 0.3
         yield site.source.rewrite(site.line, f"except {target.kind}{caught[2]}"), 0.05
-    regex = re.search(r"(?:Regex|regex): '(.*)'\n.*(?:Input|message): '(.*)'", target.message)
-    if sides := regex.groups() if regex else target.compared:
-        yield from _reword(site, *sides)
 
 
 def _respell(site: Site, surroundings: Surroundings, unknown: str) -> Edits:
@@ -44,7 +50,27 @@ def _respell(site: Site, surroundings: Surroundings, unknown: str) -> Edits:
     matches = get_close_matches(unknown, near - {unknown}, 3, 0.6)
     matches += get_close_matches(unknown, (known | _BUILT_IN) - {unknown}, 8, 0.6)
     for rank, name in enumerate(dict.fromkeys(matches)):
-        yield site.source.rewrite(site.line, word.sub(name, site.code)), 0.3 / (rank + 1) ** 1.5
+        likeness = (ratio(unknown.lower(), name.lower()) / 100) ** (3 if name in near else 12)
+        yield site.source.rewrite(site.line, word.sub(name, site.code)), 0.6 * likeness / (rank + 1)
+    for node in site.source.syntax.nodes(site.line):
+        if node.type == "type" and word.search(text(node)) and not set("'\"").intersection(text(node)):
+            # The name is imported for type checkers alone, or is defined further down.
+            ahead = sum(
+                bool(word.search(line)) for line in site.source.lines if re.match(r"\s*(from|class) |\s+\w+,$", line)
+            )
+            yield _spliced(site, node, f'"{text(node)}"'), 0.6 if ahead else 0.01
+        elif node.type == "attribute" and text(node.named_children[0]) == unknown:
+            yield _spliced(site, node, text(node.named_children[-1])), 0.1
+        elif node.type == "attribute" and text(node.named_children[-1]) == unknown:
+            module = text(node.named_children[0])
+            for home in standard_homes(unknown):
+                yield _spliced(site, node, f"{home}.{unknown}"), 0.3 * home.startswith(module)
+        elif is_variable(node) and text(node) == unknown and unknown in surroundings.members.get("self", ()):
+            yield _spliced(site, node, f"self.{unknown}"), 0.5
+
+
+def _spliced(site: Site, node: Node, new: str) -> Edit:
+    return site.source.rewrite(site.line, site.source.syntax.splice(site.line, (node, new)))
 
 
 def _mend_syntax(site: Site) -> Edits:
@@ -66,32 +92,16 @@ def _mend_syntax(site: Site) -> Edits:
         yield Edit(site.line, site.line + 1, (new + code,)), likelihood
 
 
-def _reword(site: Site, left: str, right: str) -> Edits:
+def reword(site: Site, clues: Clues) -> Edits:
     """Carries the difference between two compared texts into a literal that holds part of one of them."""
     code = site.code
-    for literal in (token for token in tokenize(code) if token.kind == "string"):
-        for actual, expected in ((left, right), (right, left)):
-            new = literal.text
-            for old_text, new_text in _differences(actual, expected):
-                if old_text in new[1:-1] and literal.text[-1] not in new_text:
-                    new = new.replace(old_text, new_text, 1)
-            if new != literal.text:
-                yield site.source.rewrite(site.line, code[: literal.start] + new + code[literal.end :]), 0.08
-
-
-def _differences(actual: str, expected: str) -> Iterator[tuple[str, str]]:
-    """Each differing stretch as it would be written in source, with less and less of the text around it."""
-    if 0 < len(expected) < len(actual) / 2 and (found := partial_ratio_alignment(expected, actual)):
-        actual = actual[max(found.dest_start - 3, 0) : found.dest_end + 3]
-    old, new = (re.findall(r"\w+|\W", side[:1500]) for side in (actual, expected))
-    opcodes = [
-        opcode for opcode in SequenceMatcher(None, old, new, autojunk=False).get_opcodes() if opcode[0] != "equal"
-    ]
-    for _, a, b, c, d in opcodes if len(opcodes) < 6 else ():
-        for before, after in ((2, 2), (2, 0), (0, 2), (1, 1), (1, 0), (0, 1), (0, 0)):
-            head, tail = "".join(old[max(a - before, 0) : a]), "".join(old[b : b + after])
-            was, becomes = (repr(head + "".join(middle) + tail)[1:-1] for middle in (old[a:b], new[c:d]))
-            if was and (was not in becomes or before + after >= 2):
-                yield was, becomes
-                if a == b:
-                    break
+    spans = [(token.start, token.end) for token in tokenize(code) if token.kind == "string"]
+    if site.statement and site.line > site.statement.first and not site.source.syntax.nodes(site.line):
+        # The line lies inside a long string.
+        spans = [(0, len(code))]
+    for (start, end), pairs in product(spans, clues.rewordings):
+        new = code[start:end]
+        for was, becomes in pairs:
+            if was in new and (was not in becomes or becomes not in new):
+                new = new.replace(was, becomes, 1)
+        yield site.source.rewrite(site.line, code[:start] + new + code[end:]), 0.08

@@ -11,8 +11,9 @@ from rapidfuzz.fuzz import ratio
 from tree_sitter import Node
 
 from worker.locate import Site
-from worker.propose.scope import Surroundings, is_variable, parameter_names
+from worker.propose.scope import Surroundings, parameter_names
 from worker.syntax import ancestors, is_field, text
+from worker.usage import is_variable
 
 Rewrites = Iterator[tuple[str, float]]
 """New lines, each with a weight relative to the others of its family."""
@@ -42,6 +43,7 @@ _SUFFIXES |= {
     "[-1]": 0.4,
     "[::-1]": 0.2,
 }
+_TYPES = ("str", "bytes", "int", "float", "list", "tuple", "set", "dict")
 _ATOMS = ("identifier", "attribute", "call", "subscript")
 _OPERATIONS = ("binary_operator", "boolean_operator", "comparison_operator")
 _EMPTY = ("None", "0", "1", '""', "[]", "{}", "()", "True", "False")
@@ -226,6 +228,11 @@ class Line:
                 for spot in range(positional + 1):
                     share = weight * (0.5 if spot == positional else 0.15) * (new not in given)
                     yield self._with(arguments, f"({', '.join([*given[:spot], new, *given[spot:]])})"), share
+            if text(call.named_children[0]) == "isinstance" and given:
+                known = given[1].strip("()") + ", " if given[1:] else ""
+                for kind in _TYPES:
+                    yield self._with(arguments, f"({given[0]}, {kind})"), 0.5
+                    yield self._with(arguments, f"({given[0]}, ({known}{kind}))"), 0.5 * bool(known)
         for node in self._of("keyword_argument"):
             label = node.named_children[0]
             for name in self._around.parameters(next(ancestors(node, "call"), node)):

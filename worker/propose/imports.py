@@ -3,6 +3,7 @@
 import importlib
 import re
 import sys
+from bisect import bisect
 from collections import Counter
 from pathlib import PurePosixPath
 
@@ -24,15 +25,22 @@ def import_missing(workspace: Workspace, site: Site, target: Result) -> Edits:
     if not undefined or target.frames[-1:] != ((site.source.path, site.line),):
         return
     name = undefined[1]
-    homes = _homes(workspace, site.source, name)
+    if name == PurePosixPath(site.source.path).stem or re.search(rf"import .*\b{name}\b", "\n".join(site.source.lines)):
+        # A module does not import itself, and a name that is imported somewhere is kept from the top for a reason.
+        return
+    homes = homes_of(workspace, site.source, name)
     for rank, (module, _) in enumerate(homes.most_common(5)):
         yield _add(site.source, module, name), 0.7 / (rank + 1) ** 2
 
 
-def _homes(workspace: Workspace, source: Source, name: str) -> Counter[str]:
+def standard_homes(name: str) -> list[str]:
+    return [module for module in _USUAL_MODULES.split() if hasattr(importlib.import_module(module), name)]
+
+
+def homes_of(workspace: Workspace, source: Source, name: str) -> Counter[str]:
     """The modules that the name could come from, where "" means that it is a module itself."""
     homes: Counter[str] = Counter({"": 2} if name in sys.stdlib_module_names else {})
-    homes.update(module for module in _USUAL_MODULES.split() if hasattr(importlib.import_module(module), name))
+    homes.update(standard_homes(name))
     relative = any(line.startswith("from .") for line in source.lines)
     for path in sorted(path for path in workspace.snapshot.files if path.endswith(".py") and path != source.path):
         content = workspace.snapshot.read(path).decode(errors="replace")
@@ -57,7 +65,8 @@ def _add(source: Source, module: str, name: str) -> Edit:
     for statement in imports:
         line = source.line(statement.first)
         if listed := re.fullmatch(rf"from {re.escape(module)} import ([\w, ]+)", line):
-            names = sorted([*listed[1].split(", "), name], key=lambda each: (not each.isupper(), each))
+            names = listed[1].split(", ")
+            names.insert(bisect(names, _name_order(name), key=_name_order), name)
             return source.rewrite(statement.first, f"from {module} import {', '.join(names)}")
     new = f"from {module} import {name}" if module else f"import {name}"
     if not imports:
@@ -69,6 +78,10 @@ def _add(source: Source, module: str, name: str) -> Edit:
     earlier: list[Statement] = [statement for statement in imports if _order(text(statement.node)) <= _order(new)]
     spot = earlier[-1].last + 1 if earlier else imports[0].first
     return Edit(spot, spot, (new,))
+
+
+def _name_order(name: str) -> tuple[bool, str]:
+    return not name.isupper(), name
 
 
 def _order(code: str) -> tuple[bool, bool, bool, bool, str]:

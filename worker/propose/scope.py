@@ -11,6 +11,7 @@ from worker.clues import Clues
 from worker.locate import Site
 from worker.source import Source
 from worker.syntax import ancestors, first_line, is_field, text, walk
+from worker.usage import is_bound, is_variable, unread
 from worker.workspace import Workspace
 
 
@@ -45,20 +46,6 @@ def parameter_names(function: Node) -> list[str]:
 
 def _class_of(node: Node) -> Node | None:
     return next(ancestors(node, "class_definition"), None)
-
-
-def is_variable(node: Node) -> bool:
-    """Whether the node is a name that is looked up, as opposed to an attribute or a keyword's label."""
-    return node.type == "identifier" and not is_field(node, "attribute") and not is_field(node, "name")
-
-
-def _is_bound(node: Node) -> bool:
-    while node.parent and node.parent.type.endswith(("pattern", "pattern_list")):
-        node = node.parent
-    holder = node.parent.type if node.parent else ""
-    assigned = is_field(node, "left") and holder in ("assignment", "for_statement", "for_in_clause")
-    parameter = holder.endswith("parameters") or (holder.endswith("parameter") and not node.prev_sibling)
-    return assigned or parameter or holder == "as_pattern_target"
 
 
 @lru_cache(maxsize=64)
@@ -107,7 +94,7 @@ def survey(workspace: Workspace, site: Site, clues: Clues) -> Surroundings:
         nearness = 0.4 + 0.6 / (1 + abs(first_line(node) - site.line) / 5)
         if is_variable(node):
             note(names, text(node), nearness)
-            if _is_bound(node):
+            if is_bound(node):
                 note(variables, text(node), 1.0 if first_line(node) <= site.line else 0.3)
         elif node.type == "attribute":
             attribute = text(node.child_by_field_name("attribute"))
@@ -118,7 +105,8 @@ def survey(workspace: Workspace, site: Site, clues: Clues) -> Surroundings:
             note(expressions, text(node), nearness)
         elif short and node.type in ("string", "integer", "float"):
             note(strings if node.type == "string" else numbers, text(node), nearness)
-    variables = {name: weight * names[name] for name, weight in variables.items()}
+    idle = unread(function) if function else ()
+    variables = {name: weight * names[name] * (3 if name in idle else 1) for name, weight in variables.items()}
     names = {name: variables.get(name, weight * 0.5) for name, weight in names.items()}
     for name in clues.intent_tokens:
         if name.isidentifier() and f"`{name}" in clues.intent.replace(".", "`"):

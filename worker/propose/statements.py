@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rapidfuzz import process
 from rapidfuzz.fuzz import ratio
 
-from worker.locate import Site
+from worker.locate import DEBUGGING, Site
 from worker.propose.scope import Surroundings, parameter_names
 from worker.source import Edit
 from worker.syntax import Statement, ancestors, first_line, last_line, text, walk
@@ -50,7 +50,7 @@ def _moves(site: Site, statement: Statement) -> Edits:
     lines = tuple(source.lines[first - 1 : stop - 1])
     before, after = node.prev_named_sibling, node.next_named_sibling
     if before or after:
-        yield Edit(first, stop, ()), 0.008 / len(lines)
+        yield Edit(first, stop, ()), 0.3 if DEBUGGING.match(site.code) else 0.008 / len(lines)
     if after and after.type != "comment" and last_line(after) - first < 12:
         gap = source.lines[stop - 1 : first_line(after) - 1]
         following = source.lines[first_line(after) - 1 : last_line(after)]

@@ -52,13 +52,19 @@ class Lane:
             list(self._warm.events(deadline, self._check, "ready"))
 
     def swap(
-        self, path: str, edits: Sequence[Edit], tests: Sequence[str], limits: Sequence[float], new: bool
+        self,
+        path: str,
+        edits: Sequence[Edit],
+        tests: Sequence[str],
+        limits: Sequence[float],
+        new: bool,
+        trace: bool = False,
     ) -> Run | None:
         """Runs tests with the edits swapped into live functions, until one fails. None if they need an import."""
         if not self._warm or self._warm.broken:
             return None
         job = {"path": path, "edits": list(map(asdict, edits)), "tests": tests, "limits": limits, "new": new}
-        self._warm.send(job)
+        self._warm.send({**job, "trace": trace})
         deadline = time.monotonic() + 3 * sum(limits) + 3 * _GRACE_SECONDS
         events: list[Event] = list(self._warm.events(deadline, self._check, "end"))
         if self._warm.broken:

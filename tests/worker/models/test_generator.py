@@ -6,7 +6,7 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast, Qwen2Config
 
-from worker.models.generator.local import LocalGenerator, best_device
+from worker.models.generator.local import LocalGenerator
 from worker.models.generator.prompt import Prompt
 
 SIZE = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "initializer_range": 0.2}
@@ -20,7 +20,9 @@ def random_generator(config):
     characters.pre_tokenizer, characters.decoder = pre_tokenizers.FixedLength(1), decoders.Fuse()
     torch.manual_seed(0)
     model = AutoModelForCausalLM.from_config(config(vocab_size=len(vocabulary), **SIZE, **HEADS))
-    return model.to(best_device()[0]), PreTrainedTokenizerFast(tokenizer_object=characters)
+    return model.to("cuda" if torch.cuda.is_available() else "cpu"), PreTrainedTokenizerFast(
+        tokenizer_object=characters
+    )
 
 
 @pytest.mark.parametrize("config", [LlamaConfig, Qwen2Config])

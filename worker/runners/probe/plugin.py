@@ -22,7 +22,8 @@ from .recorder import Hang, Recorder
 from .warm import WarmServer
 
 # Taken out of the environment, so that neither xdist's workers nor a pytest that a test starts answers the host.
-_SETTINGS = json.loads(os.environ.pop("SARGAM_PROBE", "null"))
+_SETTINGS = json.loads(os.environ.pop("SARGAM_PROBE"))
+del os.environ["PYTEST_PLUGINS"]
 _job: dict[str, Any] = {}
 _wanted_names: set[str] = set()
 _stamps = count(10**9)
@@ -30,18 +31,13 @@ _stamps = count(10**9)
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, None]:
-    global _SETTINGS
-    settings, _SETTINGS = _SETTINGS, None
-    if not settings:
-        yield
-        return
     # Pytest would rewrite the assertions of every installed plugin's package, for seconds, and could not cache that.
     getattr(early_config.pluginmanager.rewrite_hook, "_must_rewrite", set()).clear()
-    channel, root = Channel(settings["folder"]), settings["root"]
-    _job.update(_serve(channel, root, early_config) if settings["mode"] == "serve" else settings)
+    channel, root = Channel(_SETTINGS["folder"]), _SETTINGS["root"]
+    _job.update(_serve(channel, root, early_config) if _SETTINGS["mode"] == "serve" else _SETTINGS)
     _wanted_names.update(name for test in _job.get("tests") or () for name in test.partition("[")[0].split("::"))
     if _job["mode"] == "warm":
-        early_config.pluginmanager.register(WarmServer(Channel(settings["folder"]), root))
+        early_config.pluginmanager.register(WarmServer(Channel(_SETTINGS["folder"]), root))
         yield
         return
     recorder = Recorder(channel, root, _job)
@@ -115,15 +111,14 @@ def _replace(path: str, content: bytes | None) -> bytes | None:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
     options = config.option
-    if _job:
-        # A verdict needs every test's result, whatever fails before it.
-        options.maxfail, options.continue_on_collection_errors, options.usepdb = 0, True, False
-    if _job and _job["mode"] != "report":
+    # A verdict needs every test's result, whatever fails before it.
+    options.maxfail, options.continue_on_collection_errors, options.usepdb = 0, True, False
+    if _job["mode"] != "report":
         options.numprocesses, options.dist, options.no_cov, options.tbstyle = 0, "no", True, "native"
         options.basetemp = options.basetemp or os.path.join(os.environ["HOME"], f"pytest-{_job['mode']}")
     if _job.get("scope"):
         paths = [os.path.join(str(config.invocation_params.dir), path) for path in _job["scope"]]
         config.args = [path for path in paths if os.path.exists(path)] or config.args
     yield
-    if _job and _job["mode"] != "report":
+    if _job["mode"] != "report":
         sys.stdout.flush()

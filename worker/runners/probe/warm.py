@@ -13,7 +13,7 @@ import pytest
 
 from .channel import Channel
 from .children import Child
-from .recorder import name_of
+from .recorder import Tracer, name_of
 from .swap import NeedsImport, Swapper
 
 _exit = os._exit
@@ -22,6 +22,7 @@ _exit = os._exit
 class WarmServer:
     def __init__(self, channel: Channel, root: str) -> None:
         self._channel, self._root = channel, root
+        self._tracer = Tracer(root)
         self._seen: set[int] = set()
 
     @pytest.hookimpl(tryfirst=True)
@@ -57,17 +58,19 @@ class WarmServer:
             try:
                 for function, code in swaps:
                     function.__code__ = code
-                self._run(tests, job["limits"])
+                self._run(tests, job["limits"], job["trace"])
             finally:
                 _exit(1)
         return "hung" if child.wait(1 + 3 * sum(job["limits"])) is None else "ran"
 
-    def _run(self, tests: list[Any], limits: list[float]) -> None:
+    def _run(self, tests: list[Any], limits: list[float], trace: bool) -> None:
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         for index, test in enumerate(tests):
             # Processor time, so that a busy machine does not make a good candidate look endless.
             signal.setitimer(signal.ITIMER_PROF, limits[index])
             following = tests[index + 1] if index + 1 < len(tests) else None
+            if trace:
+                self._tracer.start()
             test.config.hook.pytest_runtest_protocol(item=test, nextitem=following)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -78,4 +81,6 @@ class WarmServer:
         if not report.passed:
             _exit(1)
         if call.when == "teardown":
-            self._channel.send("result", test=name_of(item.config, item.nodeid), status="passed")
+            self._channel.send(
+                "result", test=name_of(item.config, item.nodeid), status="passed", lines=self._tracer.stop()
+            )
