@@ -58,7 +58,7 @@ def judge(
             near = [weight for other, weight in rivals if _same_place(other, candidate)]
             rivalry = sum(weight for _, weight in rivals) - _EQUIVALENT * sum(near)
             # The share of other edits here that pass too is how easily the tests are satisfied at this site.
-            accidents = ((1 - _EQUIVALENT) * len(near) + 0.3) / (tested[site] + 30)
+            accidents = ((1 - _EQUIVALENT) * len(near) + 0.3) / (tested[site] + 100)
             against = (rivalry + accidents * math.sqrt(site.probability / 5)) / _strength(site, failure)
         else:
             against = sum(weight for _, weight in rivals) + _UNMET_REQUEST

@@ -127,8 +127,9 @@ class Line:
     def off_by_one(self) -> Rewrites:
         for node in self._of("integer"):
             if text(node).isdecimal():
-                for new in {int(text(node)) + 1, int(text(node)) - 1, 0, -int(text(node))}:
-                    yield self._with(node, str(new)), 1
+                value = int(text(node))
+                for new, weight in {-value: 0.5, 0: 1.0, value + 1: 2.0, value - 1: 2.0}.items():
+                    yield self._with(node, str(new)), weight
         for node in self._values:
             if not is_field(node, "object") and not condition_of(node):
                 yield from ((self._loose(node, f"{text(node)} {sign} 1"), 1) for sign in "+-")
