@@ -47,7 +47,7 @@ class LocalGenerator(PretrainedGenerator):
         expected = len(self._tokenizer.encode(prompt.line.strip(), add_special_tokens=False))
         for step in range(min(expected + _STRAGGLERS + 6, LONGEST_LINE)):
             totals = scores[:, None] + logits.float().log_softmax(-1)
-            values, places = totals.flatten().topk(2 * count)
+            values, places = totals.flatten().topk(min(2 * count, totals.numel()))
             floor = sorted(finished.values())[-count] if len(finished) >= count else -math.inf
             kept: list[tuple[int, int, float]] = []
             for score, place in zip(values.tolist(), places.tolist(), strict=True):
