@@ -3,8 +3,8 @@
 import heapq
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from pathlib import Path
 
 from index.edits.abstract import abstract
@@ -23,7 +23,7 @@ _STARTER_DOUBT = 6.0
 _TEAM_DOUBT = 3.0
 # The team's share of a left side's estimate reaches half of its greatest once they have edited it this often.
 _TEAM_EVIDENCE = 2.0
-_TEAM_SHARE = 0.5
+_TEAM_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,15 @@ def adapt(
 ) -> list[Adaptation]:
     found = _from_counts(line, Fillings(line, scope), starter, team, limit)
     for text, replayed in _from_patches(line, scope, language, nearest).items():
-        counted = found[text].probability if text in found else 0.0
-        found[text] = Adaptation(text, 1 - (1 - counted) * (1 - replayed.probability), replayed.edit, replayed.patch)
+        if counted := found.get(text):
+            either = 1 - (1 - counted.probability) * (1 - replayed.probability)
+            found[text] = Adaptation(text, either, counted.edit, replayed.patch)
+        else:
+            found[text] = replayed
     found.pop(line.text, None)
-    best = sorted(found.values(), key=lambda adaptation: -adaptation.probability)
+    best = sorted(found.values(), key=lambda adaptation: -adaptation.probability)[:limit]
     total = max(1.0, sum(adaptation.probability for adaptation in best))
-    return [Adaptation(a.text, a.probability / total, a.edit, a.patch) for a in best[:limit]]
+    return [Adaptation(a.text, a.probability / total, a.edit, a.patch) for a in best]
 
 
 def _from_counts(line: Line, fillings: Fillings, starter: Counts, team: Counts, limit: int) -> dict[str, Adaptation]:
@@ -134,18 +137,21 @@ def _right_side(line: Line, span: Span, right: str, filled: Mapping[str, str]) -
 def _from_patches(line: Line, scope: Scope, language: Language, nearest: Sequence[Patch]) -> dict[str, Adaptation]:
     found: dict[str, Adaptation] = {}
     for patch in nearest:
-        if not (patch.before and patch.after) or "\n" in patch.before or "\n" in patch.after:
+        before, after, edit = _read(patch.before.strip(), patch.after.strip(), language)
+        if not (result := replay(before, after, line)):
             continue
-        before, after = Line(patch.before.strip(), language), Line(patch.after.strip(), language)
-        if not (result := replay(before, after, line)) or not result.pieces:
-            continue
-        pools = (scope.names, scope.attributes, scope.strings, scope.numbers)
-        strangers = sum(not any(text in pool for pool in pools) for text in result.foreign)
-        p = 0.3 * result.likeness**3 * (0.05 + result.fit**3) * 0.5**strangers
-        text = render(line, result.pieces)
-        if text in found:
-            found[text] = Adaptation(text, found[text].probability + p / 3, found[text].edit, found[text].patch)
+        text, chance = render(line, result.pieces), result.chance(scope)
+        if first := found.get(text):
+            # Patches that agree are seldom independent: most are one sweeping change.
+            low, high = sorted((first.probability, chance))
+            found[text] = replace(first, probability=min(0.6, high + low / 6))
         else:
-            edit = next((edit_key(span.left, right) for span, right in abstract(before, after)), "")
-            found[text] = Adaptation(text, p, edit, patch)
+            found[text] = Adaptation(text, chance, edit, patch)
     return found
+
+
+@lru_cache(4096)
+def _read(before: str, after: str, language: Language) -> tuple[Line, Line, str]:
+    """The lines of one repair are alike, and so are their nearest patches."""
+    old, new = Line(before, language), Line(after, language)
+    return old, new, next((edit_key(span.left, right) for span, right in abstract(old, new)), "")

@@ -27,7 +27,7 @@ from index.patch import Hit, Patch, PullRequest, ReviewComment
 from index.pulls import PullSource
 from index.schema import Repository, StoredCommit, StoredPatch, StoredPull
 from index.search.encoders import EditEncoder, Encoder
-from index.search.ranking import Query, Shelf, best
+from index.search.ranking import Query, Shelf, best, encode
 from index.search.vectors import VectorIndex
 from index.store import store, subject
 
@@ -37,7 +37,7 @@ _BATCH_EDITS = 1000
 _BATCH_COMMITS = 500
 _HABITS_FROM = 4000
 _HABITS_SAMPLE = 800
-_REPLAYED = 25
+REPLAYED = 40
 
 
 @dataclass(frozen=True)
@@ -144,17 +144,15 @@ class Corpus:
             self._shelves[repository.folder] = Shelf(self.engine, repository.id, repository.name, vectors)
         return self._shelves[repository.folder]
 
-    def search(
-        self, where: ColumnElement[bool], line: str, function: str, intent: str, language: str | None, limit: int
-    ) -> list[Hit]:
+    def search(self, where: ColumnElement[bool], query: Query, limit: int) -> list[Hit]:
         """Search the repositories that `where` selects, whoever may see them: this is for the operator."""
-        query = Query(self.encoder, line, function, intent, language)
+        parts = encode(query, self.encoder)
         hits = []
-        for repository in self.repositories(where) if query.parts else ():
+        for repository in self.repositories(where & (Repository.serial > 0)) if parts else ():
             shelf = self.shelf(repository)
-            shelf.vectors.refresh()
+            shelf.vectors.refresh(repository.serial)
             shelf.vectors.save()
-            hits += shelf.search(query, limit)
+            hits += shelf.search(query, parts, limit)
         return best(hits, limit)
 
 
@@ -224,7 +222,11 @@ class History:
         self, line: str = "", function: str = "", intent: str = "", *, language: str | None = None, limit: int = 5
     ) -> list[Hit]:
         """The nearest past patches, best first. `function` is the enclosing function's source, from its first line."""
-        return self._corpus.search(self._visible, line, function, intent, language, limit)
+        return self._corpus.search(self._visible, Query(line, function, intent, language), limit)
+
+    def replayable(self, line: str, function: str = "", intent: str = "", language: Language = PYTHON) -> list[Patch]:
+        query = Query(line, function, intent, language.name, to_replay=True)
+        return [hit.patch for hit in self._corpus.search(self._visible, query, REPLAYED)]
 
     def adapt(
         self,
@@ -237,7 +239,7 @@ class History:
         language: Language = PYTHON,
     ) -> list[Adaptation]:
         """Likely new versions of a line, given without its indentation. Best first, and distinct."""
-        nearest = [hit.patch for hit in self.search(line, function, intent, language=language.name, limit=_REPLAYED)]
+        nearest = self.replayable(line, function, intent, language)
         return adapt(
             Line(line, language), scope, language, starter_set(language), self.habits(language), nearest, limit
         )
@@ -252,7 +254,7 @@ class History:
             query = select(patch.before, patch.after, patch.weight, patch.commit).where(
                 patch.repository.in_([repository.id for repository in repositories]),
                 patch.language == language.name,
-                *((side != "") & ~side.contains("\n") for side in (patch.before, patch.after)),
+                patch.is_one_line(),
             )
             with self._corpus.engine.connect() as connection:
                 rows = connection.execute(query.order_by(patch.moment.desc(), patch.serial).limit(_HABITS_FROM))
@@ -264,7 +266,7 @@ class History:
     def _embed(self, stop: Stop, save: bool = False) -> None:
         for repository in self._corpus.repositories(Repository.id == self._repository):
             vectors = self._corpus.shelf(repository).vectors
-            vectors.refresh(stop)
+            vectors.refresh(repository.serial, stop)
             if save:
                 vectors.save()
 

@@ -1,6 +1,6 @@
 """The corpus's tables. A change here needs a revision in `migrations/`."""
 
-from sqlalchemy import JSON, BigInteger, ForeignKey, Index, MetaData, Text, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, ColumnElement, ForeignKey, Index, MetaData, Text, UniqueConstraint, and_
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 
@@ -69,3 +69,7 @@ class StoredPatch(Base):
     below: Mapped[str]
     intent: Mapped[str]
     url: Mapped[str]
+
+    @classmethod
+    def is_one_line(cls) -> ColumnElement[bool]:
+        return and_(*((side != "") & ~side.contains("\n") for side in (cls.before, cls.after)))

@@ -49,14 +49,16 @@ def main() -> None:
         commits = list(list_commits(copy, "HEAD"))
         wall, processor, peak = measure(ingest_command(copy), home)
         print(
-            f"Sargam     {wall:6.1f} s wall  {processor:6.1f} s processor  {peak:.0f} MB  load {os.getloadavg()[0]:.1f}",
+            f"Sargam     {wall:6.1f} s wall  {processor:6.1f} s processor  {peak:.0f} MB",
             flush=True,
         )
         sample = commits[:: options.every]
         theirs = measure([sys.executable, "-c", PYDRILLER, str(copy)], home, "\n".join(sample))
         slow_wall, slow_processor = (seconds * len(commits) / len(sample) for seconds in theirs[:2])
-        print(f"PyDriller  {slow_wall:6.1f} s wall  {slow_processor:6.1f} s processor  load {os.getloadavg()[0]:.1f}")
-        print(f"Ratio      {slow_wall / wall:6.1f} x wall  {slow_processor / processor:6.1f} x processor")
+        print(f"PyDriller  {slow_wall:6.1f} s wall  {slow_processor:6.1f} s processor")
+        print(
+            f"Ratio      {slow_wall / wall:6.1f} x wall  {slow_processor / processor:6.1f} x processor  load {os.getloadavg()[1]:.1f}"
+        )
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def search(
     from sqlalchemy import true, tuple_
 
     from index.schema import Repository
-    from index.search.ranking import best
+    from index.search.ranking import Query, best
 
     known = [each.name for each in LANGUAGES]
     language = language and language.lower()
@@ -40,8 +40,8 @@ def search(
         raise SargamError("the corpus is empty; fill it with `sargam ingest PATH`")
     chosen = [(size.installation, size.name) for size in find_repository(corpus, repository)] if repository else None
     where = tuple_(Repository.installation, Repository.name).in_(chosen) if chosen else true()
-    by_code = corpus.search(where, text, "", "", language, limit)
-    hits = best(by_code + corpus.search(where, "", "", text, language, limit), limit)
+    by_code = corpus.search(where, Query(line=text, language=language), limit)
+    hits = best(by_code + corpus.search(where, Query(intent=text, language=language), limit), limit)
     if as_json:
         print(json.dumps([{"score": hit.score, **asdict(hit.patch)} for hit in hits]))
     else:

@@ -33,7 +33,7 @@ def _spaced(texts: list[str], i: int) -> bool:
     if last == ".":
         return this == "import"
     if this in ("(", "[", "."):
-        if _ends_operand(last):
+        if ends_operand(last):
             return False
     elif "=" in (last, this) and _bracket(texts, i) == "(":
         return False
@@ -41,10 +41,10 @@ def _spaced(texts: list[str], i: int) -> bool:
         return _bracket(texts, i) != "["
     if last == "=":
         return _bracket(texts, i) != "("
-    return not (last in _PREFIXES and (i < 2 or not _ends_operand(texts[i - 2])))
+    return not (last in _PREFIXES and (i < 2 or not ends_operand(texts[i - 2])))
 
 
-def _ends_operand(text: str) -> bool:
+def ends_operand(text: str) -> bool:
     return text not in _KEYWORDS and (text[-1].isalnum() or text[-1] in "_)]}'\"")
 
 

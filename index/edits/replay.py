@@ -1,11 +1,18 @@
 """Replays a concrete past edit on another line, with its names mapped to that line's."""
 
+import math
+import re
 from dataclasses import dataclass
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-from index.edits.render import Piece
+from index.edits.fillings import Scope
+from index.edits.render import Piece, ends_operand
 from index.edits.spans import Line
+
+_KINDS = {**dict.fromkeys("([{", "("), **dict.fromkeys(")]}", ")"), **{text: text for text in ",.:="}}
+_KINDS |= dict.fromkeys(("if", "elif", "while", "for", "def", "class", "with", "except"), "b")
+_FLAW = re.compile(r"[x)]x|[(,=.bk][,=]|[=.][):]|[(,=]\.|^b.*[^:(,]$")
 
 
 @dataclass(frozen=True)
@@ -17,6 +24,14 @@ class Replay:
     """How alike they are at the edit and just around it."""
     foreign: tuple[str, ...]
     """Names, attributes and literals that the edit brings from the past."""
+
+    def chance(self, scope: Scope) -> float:
+        """That this is the real edit: a logistic fit, rounded, to replays in the histories of networkx and pytest."""
+        pools = (scope.names, scope.attributes, scope.strings, scope.numbers)
+        strangers = sum(not any(text in pool for pool in pools) for text in self.foreign)
+        strings = any(text[-1] in "'\"" for text in self.foreign)
+        doubt = 0.6 * min(strangers, 2) + 0.9 * min(len(self.foreign), 3) + 1.8 * strings
+        return 1 / (1 + math.exp(6.3 - 1.3 * self.likeness - 3.7 * self.fit + doubt))
 
 
 def replay(before: Line, after: Line, line: Line) -> Replay | None:
@@ -50,8 +65,17 @@ def replay(before: Line, after: Line, line: Line) -> Replay | None:
             compared += importance
             same += importance * (i in places and before.texts[i] == line.texts[places[i]])
     pieces += range(done, len(line.texts))
+    texts = [line.texts[piece] if isinstance(piece, int) else piece for piece in pieces]
+    if not pieces or not compared or _flaws(texts) - _flaws(line.texts) > _flaws(after.texts) - _flaws(before.texts):
+        return None
     likeness = Indel.normalized_similarity(_doubled(before), _doubled(line))
-    return Replay(tuple(pieces), likeness, same / max(compared, 1), tuple(foreign))
+    return Replay(tuple(pieces), likeness, same / compared, tuple(foreign))
+
+
+def _flaws(texts: list[str]) -> int:
+    """Counts signs that a line cannot parse. A replay in the wrong place adds some that the past edit did not."""
+    kinds = "".join([_KINDS.get(text) or ("x" if ends_operand(text) else "k") for text in texts])
+    return len(_FLAW.findall(kinds)) + abs(kinds.count("(") - kinds.count(")"))
 
 
 def _align(old: Line, new: Line) -> dict[int, int]:

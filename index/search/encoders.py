@@ -38,7 +38,7 @@ class Encoder(Protocol):
 class EditEncoder:
     """Hashed n-grams of tokens and of their shapes, with the tokens that the edit touched counting the most."""
 
-    name = "edits-1"
+    name = "edits-2"
     size = 256
 
     def code(self, before: Sequence[str], after: Sequence[str]) -> Vectors:
@@ -57,7 +57,7 @@ class EditEncoder:
             len(lines),
             (rows, text, rarity * stress),
             (rows[1:], text[:-1] * mix + text[1:], pairs * 0.6 * np.maximum(stress[1:], stress[:-1])),
-            (rows[2:], shape[:-2] * remix + shape[1:-1] * mix + shape[2:], triples * 0.5 * stress[1:-1]),
+            (rows[2:], shape[:-2] * remix + shape[1:-1] * mix + shape[2:], triples * 0.7 * stress[1:-1]),
         )
 
     def words(self, texts: Sequence[str]) -> Vectors:

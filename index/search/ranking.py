@@ -1,31 +1,46 @@
 """Ranks one repository's patches against a query."""
 
 from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Engine, select
 
 from index.patch import Hit, Patch
 from index.schema import StoredPatch
-from index.search.encoders import Encoder, stems
+from index.search.encoders import Encoder, Vectors
 from index.search.vectors import CODE, WORDS, VectorIndex, code_of, words_of
 
 _COLUMNS = [getattr(StoredPatch, field.name) for field in fields(Patch) if field.name != "repository"]
 _WIDEST = 5000
 
 
+@dataclass(frozen=True)
 class Query:
-    def __init__(self, encoder: Encoder, line: str, function: str, intent: str, language: str | None) -> None:
-        self.encoder, self.language = encoder, language
-        opening = function.strip().partition("\n")[0]
-        self.function = stems(opening)
-        self.line = line.strip()
-        self.words = f"{intent}\n{opening.partition('(')[0]}".strip()
-        self.parts = {}
-        if self.line:
-            self.parts[CODE] = (encoder.code([self.line], [self.line])[0], 1.0)
-        if self.words:
-            self.parts[WORDS] = (encoder.words([self.words])[0], 0.35 if intent else 0.1)
+    line: str = ""
+    function: str = ""
+    intent: str = ""
+    language: str | None = None
+    to_replay: bool = False
+    """Asks for one-line patches, however distant: replaying them will show which fit."""
+
+
+class Part(NamedTuple):
+    kind: int
+    text: str
+    vector: Vectors
+    weight: float
+    leads: bool
+    """Whether its neighbours are candidates. The function alone only reorders the line's."""
+
+
+def encode(query: Query, encoder: Encoder) -> list[Part]:
+    line, intent = query.line.strip(), query.intent.strip()
+    name = query.function.strip().partition("\n")[0].partition("(")[0]
+    parts = [Part(CODE, line, encoder.code([line], [line])[0], 1.0, True)] if line else []
+    if words := f"{intent}\n{name}".strip():
+        parts.append(Part(WORDS, words, encoder.words([words])[0], 0.35 if intent else 0.1, bool(intent or not line)))
+    return parts
 
 
 @dataclass(frozen=True)
@@ -37,38 +52,44 @@ class Shelf:
     name: str
     vectors: VectorIndex
 
-    def search(self, query: Query, limit: int) -> list[Hit]:
+    def search(self, query: Query, parts: list[Part], limit: int) -> list[Hit]:
         count = 2 * limit + 10
         while True:
-            hits, exhausted = self._search(query, count)
-            if len(hits) >= limit or exhausted or count > _WIDEST:
+            hits, exhausted = self._search(query, parts, count)
+            # Many of the nearest may be filtered out, or be one edit made in many places.
+            hits = best(hits, limit)
+            if exhausted or count > _WIDEST or len(hits) >= (limit / 2 if query.to_replay else limit):
                 return hits
             count *= 4
 
-    def _search(self, query: Query, count: int) -> tuple[list[Hit], bool]:
+    def _search(self, query: Query, parts: list[Part], count: int) -> tuple[list[Hit], bool]:
         """The matches among the nearest `count`, and whether looking further is pointless."""
-        leading = [kind for kind, (_, weight) in query.parts.items() if weight > 0.1 or len(query.parts) == 1]
-        serials = np.unique([self.vectors.nearest(kind, query.parts[kind][0], count) for kind in leading])
+        serials = np.unique([self.vectors.nearest(part.kind, part.vector, count) for part in parts if part.leads])
         if not len(serials):
             return [], True
-        cosines = {kind: self.vectors.cosines(kind, vector, serials) for kind, (vector, _) in query.parts.items()}
-        total = sum(weight for _, weight in query.parts.values())
-        scores = sum(cosines[kind] * weight for kind, (_, weight) in query.parts.items()) / total
+        cosines = np.stack([self.vectors.cosines(part.kind, part.vector, serials) for part in parts], axis=1)
+        scores = np.average(cosines, axis=1, weights=[part.weight for part in parts]).clip(0, 1).tolist()
         place = {serial: i for i, serial in enumerate(serials.tolist())}
-        wanted = select(StoredPatch.serial, *_COLUMNS).where(
-            StoredPatch.repository == self.repository, StoredPatch.serial.in_(place)
-        )
+        wanted = select(StoredPatch.serial, *_COLUMNS).filter_by(repository=self.repository)
         if query.language:
-            wanted = wanted.where(StoredPatch.language == query.language)
+            wanted = wanted.filter_by(language=query.language)
+        if query.to_replay:
+            wanted = wanted.where(StoredPatch.is_one_line())
         with self.engine.connect() as connection:
-            rows = connection.execute(wanted.order_by(StoredPatch.serial)).all()
+            rows = connection.execute(wanted.where(StoredPatch.serial.in_(place)).order_by(StoredPatch.serial)).all()
         hits = []
         for serial, *columns in rows:
-            patch, i = Patch(*columns, repository=self.name), place[serial]
-            texts = {CODE: (query.line, code_of(patch)[0]), WORDS: (query.words, words_of(patch))}
-            if any(query.encoder.related(*texts[kind], cosines[kind][i]) for kind in leading):
-                hits.append(Hit(patch, min(1.0, max(0.0, float(scores[i])))))  # type: ignore[index]
+            patch, i = Patch(*[*columns, self.name]), place[serial]
+            if query.to_replay or self._matches(patch, parts, cosines[i]):
+                hits.append(Hit(patch, scores[i]))
         return hits, len(serials) < count or len(hits) < len(rows)
+
+    def _matches(self, patch: Patch, parts: list[Part], cosines: Vectors) -> bool:
+        texts = {CODE: code_of(patch)[0], WORDS: words_of(patch)}
+        return any(
+            part.leads and self.vectors.encoder.related(part.text, texts[part.kind], cosine)
+            for part, cosine in zip(parts, cosines, strict=True)
+        )
 
 
 def best(hits: list[Hit], limit: int) -> list[Hit]:

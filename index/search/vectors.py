@@ -4,7 +4,8 @@ import hashlib
 import json
 import threading
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,19 +42,18 @@ class VectorIndex:
     """A patch's serial is its position. One that is gone keeps its place, and is dropped when its row is not found."""
 
     def __init__(self, engine: Engine, repository: int, folder: Path, encoder: Encoder) -> None:
-        self._engine, self._repository, self._encoder = engine, repository, encoder
+        self._engine, self._repository, self.encoder = engine, repository, encoder
         self._path = folder / f"{hashlib.sha256(encoder.name.encode()).hexdigest()[:16]}.faiss"
         self._lock = threading.Lock()
         self._indexes: list[Any] = []
         self._saved = 0
         self._last = [-1, 0]
 
-    def refresh(self, stop: Stop = never) -> None:
-        """Embed the patches that are new since last time, whoever wrote them."""
-        with self._lock, self._engine.connect() as connection:
-            serial = connection.scalar(select(Repository.serial).where(Repository.id == self._repository)) or 0
-            if not self._indexes and not self._load(serial):
-                self._indexes = [faiss.IndexFlatIP(self._encoder.size) for _ in (CODE, WORDS)]
+    def refresh(self, serial: int, stop: Stop = never) -> None:
+        """Embed the patches that are new since last time, whoever wrote them, up to the repository's `serial`."""
+        with self._lock, _one_thread(), self._engine.connect() as connection:
+            if not self._indexes and not self._load():
+                self._indexes = [faiss.IndexFlatIP(self.encoder.size) for _ in (CODE, WORDS)]
                 self._last = [-1, 0]
             patch = StoredPatch
             query = select(
@@ -75,7 +75,7 @@ class VectorIndex:
                 draft = self._path.with_suffix(".draft")
                 with draft.open("wb") as file:
                     for index in self._indexes:
-                        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+                        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
                     file.write(json.dumps(self._last).encode())
                 checksum = _checksum(draft, draft.stat().st_size)
                 with draft.open("ab") as file:
@@ -84,12 +84,11 @@ class VectorIndex:
             self._saved = count
 
     def nearest(self, kind: int, query: Vectors, count: int) -> NDArray[np.int64]:
-        with self._lock:
+        with self._lock, _one_thread():
             index = self._indexes[kind]
-            options = None
             if isinstance(index, faiss.IndexRefine):
-                options = faiss.IndexRefineSearchParameters(k_factor=max(2, _SHORTLIST / count))
-            serials: NDArray[np.int64] = index.search(query[None], count, params=options)[1][0]
+                index.k_factor = max(2, _SHORTLIST / count)
+            serials: NDArray[np.int64] = index.search(query[None], count)[1][0]
             return serials[serials >= 0]
 
     def cosines(self, kind: int, query: Vectors, serials: NDArray[np.int64]) -> Vectors:
@@ -98,20 +97,20 @@ class VectorIndex:
             return cosines
 
     def _add(self, rows: Any, start: int, end: int) -> None:
-        vectors = np.zeros((2, end - start, self._encoder.size), np.float32)
+        vectors = np.zeros((2, end - start, self.encoder.size), np.float32)
         if rows:
             places = [row.serial - start for row in rows]
-            vectors[CODE, places] = self._encoder.code(*zip(*map(code_of, rows), strict=True))
+            vectors[CODE, places] = self.encoder.code(*zip(*map(code_of, rows), strict=True))
             texts = [words_of(row) for row in rows]
             distinct = {text: i for i, text in enumerate(dict.fromkeys(texts))}
-            vectors[WORDS, places] = self._encoder.words(list(distinct))[[distinct[text] for text in texts]]
+            vectors[WORDS, places] = self.encoder.words(list(distinct))[[distinct[text] for text in texts]]
             self._last = max([row.serial, row.fingerprint] for row in rows)
         for kind, index in enumerate(self._indexes):
             index.add(vectors[kind])
             if index.ntotal > EXACT_UP_TO and isinstance(index, faiss.IndexFlat):
                 self._indexes[kind] = _compress(index)
 
-    def _load(self, serial: int) -> bool:
+    def _load(self) -> bool:
         """False where the file is missing, damaged, or ahead of a database that was restored from a backup."""
         with suppress(OSError), self._path.open("rb") as file:
             size = self._path.stat().st_size - 4
@@ -119,13 +118,26 @@ class VectorIndex:
             if file.read() != _checksum(self._path, size):
                 return False
             file.seek(0)
-            indexes = [faiss.read_index(faiss.PyCallbackIOReader(file.read)) for _ in (CODE, WORDS)]
+            reader = faiss.PyCallbackIOReader(file.read)  # type: ignore[attr-defined]
+            indexes = [faiss.read_index(reader) for _ in (CODE, WORDS)]
             last = json.loads(file.read()[:-4])
             query = select(StoredPatch.fingerprint).filter_by(repository=self._repository, serial=last[0])
             with self._engine.connect() as connection:
+                serial = connection.scalar(select(Repository.serial).filter_by(id=self._repository)) or 0
                 if indexes[CODE].ntotal <= serial and connection.scalar(query) in (last[1], None):
                     self._indexes, self._last, self._saved = indexes, last, indexes[CODE].ntotal
         return bool(self._indexes)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Waking threads costs our small calls more than it saves, above all while git or tests keep the cores busy."""
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(threads)
 
 
 def _compress(exact: Any) -> Any:

@@ -9,7 +9,7 @@ from index.edits.mining import Example, examples, mine
 from index.history import read_history
 from index.languages import LANGUAGES, Language
 
-# Beyond this much weight a repository's voice grows only as its square root, so that the largest does not drown the rest.
+# Beyond this much weight a repository counts only as its square root, so that the largest does not drown the rest.
 _FAIR_SHARE = 3000
 _NEGLIGIBLE = 0.025
 
