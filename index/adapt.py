@@ -2,10 +2,12 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
+
+import numpy as np
 
 from index.edits.abstract import abstract
 from index.edits.counts import Counts, edit_key
@@ -18,6 +20,7 @@ from index.patch import Patch
 
 __all__ = ["Adaptation", "Scope", "adapt", "starter_path", "starter_set"]
 
+MAX_TOKENS = 150
 _RAREST = 6e-5
 _STARTER_DOUBT = 6.0
 _TEAM_DOUBT = 3.0
@@ -47,6 +50,8 @@ def starter_set(language: Language) -> Counts:
 def adapt(
     line: Line, scope: Scope, language: Language, starter: Counts, team: Counts, nearest: Sequence[Patch], limit: int
 ) -> list[Adaptation]:
+    if len(line.tokens) > MAX_TOKENS:
+        return []
     found = _from_counts(line, Fillings(line, scope), starter, team, limit)
     for text, replayed in _from_patches(line, scope, language, nearest).items():
         if counted := found.get(text):
@@ -62,7 +67,7 @@ def adapt(
 
 def _from_counts(line: Line, fillings: Fillings, starter: Counts, team: Counts, limit: int) -> dict[str, Adaptation]:
     """A best-first walk over edits and the fillings of their holes."""
-    edits = list(_likely_edits(line, starter, team))
+    edits = _likely_edits(line, starter, team, 200 + 3 * limit)
     queue: list[tuple[float, int, tuple[int, ...] | None]] = [(-edit[0], n, None) for n, edit in enumerate(edits)]
     heapq.heapify(queue)
     options: dict[int, list[list[tuple[str, float]]]] = {}
@@ -103,18 +108,27 @@ def _from_counts(line: Line, fillings: Fillings, starter: Counts, team: Counts, 
     return adaptations
 
 
-def _likely_edits(line: Line, starter: Counts, team: Counts) -> Iterator[tuple[float, Span, str]]:
+def _likely_edits(line: Line, starter: Counts, team: Counts, count: int) -> list[tuple[float, Span, str]]:
+    places: list[tuple[Span, list[str]]] = []
+    chances, positions = [], []
     for span in line.spans():
         public, own = starter.predict(line, span, _STARTER_DOUBT), team.predict(line, span, _TEAM_DOUBT)
         share = _TEAM_SHARE * own.evidence / (own.evidence + _TEAM_EVIDENCE) if own else 0.0
-        mixed: dict[str, float] = {}
         for prediction, part in ((public, 1 - share), (own, share)):
             if prediction:
-                likely = (prediction.chances > _RAREST).nonzero()[0]
-                for i, p in zip(likely.tolist(), prediction.chances[likely].tolist(), strict=True):
-                    mixed[prediction.rights[i]] = mixed.get(prediction.rights[i], 0.0) + part * p
-        for right, p in mixed.items():
-            yield p, span, right
+                places.append((span, prediction.rights))
+                positions.append((prediction.chances > _RAREST).nonzero()[0])
+                chances.append(prediction.chances[positions[-1]] * part)
+    if not places:
+        return []
+    place = np.repeat(np.arange(len(places)), [len(each) for each in positions])
+    position, chance = np.concatenate(positions), np.concatenate(chances)
+    best = np.argsort(-chance, kind="stable")[:count]
+    mixed: dict[tuple[Span, str], float] = {}
+    for i, j, p in zip(place[best].tolist(), position[best].tolist(), chance[best].tolist(), strict=True):
+        span, rights = places[i]
+        mixed[span, rights[j]] = mixed.get((span, rights[j]), 0.0) + p
+    return [(p, span, right) for (span, right), p in mixed.items()]
 
 
 @cache

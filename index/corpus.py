@@ -180,19 +180,25 @@ class History:
         with self._corpus.engine.connect() as connection:
             known = set(connection.scalars(select(StoredCommit.sha).filter_by(repository=self._repository)))
         due = {sha: moment for sha, moment in list_commits(clone, head, stop=stop).items() if sha not in known}
-        done = patches = 0
-        progress(done, len(due))
+        progress(0, len(due))
         with closing(read_commits(clone, head, due, stop=stop)) as commits:
-            for batch in _batches(commits):
-                with writing(self._corpus.engine) as connection:
-                    patches += store(connection, self._repository, batch, lambda commit, _: (subject(commit), ""))
-                self._embed(stop)
-                done += len(batch)
-                progress(done, len(due))
-        finished = not stop()
-        if finished:
+            learned = self.remember(commits, stop, lambda done: progress(done, len(due)))
+        if learned.finished:
             self._embed(stop, save=True)
-        return Learned(done, patches, finished)
+        return learned
+
+    def remember(
+        self, commits: Iterator[Commit], stop: Stop = never, progress: Callable[[int], None] = lambda done: None
+    ) -> Learned:
+        """Store and embed commits that have been read."""
+        done = patches = 0
+        for batch in _batches(commits):
+            with writing(self._corpus.engine) as connection:
+                patches += store(connection, self._repository, batch, lambda commit, _: (subject(commit), ""))
+            self._embed(stop)
+            done += len(batch)
+            progress(done)
+        return Learned(done, patches, not stop())
 
     def knows_pull(self, number: int) -> bool:
         with self._corpus.engine.connect() as connection:

@@ -42,6 +42,7 @@ def main() -> None:
     parser.add_argument("clone", type=Path)
     parser.add_argument("--every", type=int, default=1, help="give PyDriller every Nth commit, and scale its time")
     options = parser.parse_args()
+    print(f"Load average: {os.getloadavg()[0]:.1f}")
     with tempfile.TemporaryDirectory() as home:
         # PyDriller writes to the repository's configuration.
         copy = Path(home, "clone")
@@ -56,9 +57,7 @@ def main() -> None:
         theirs = measure([sys.executable, "-c", PYDRILLER, str(copy)], home, "\n".join(sample))
         slow_wall, slow_processor = (seconds * len(commits) / len(sample) for seconds in theirs[:2])
         print(f"PyDriller  {slow_wall:6.1f} s wall  {slow_processor:6.1f} s processor")
-        print(
-            f"Ratio      {slow_wall / wall:6.1f} x wall  {slow_processor / processor:6.1f} x processor  load {os.getloadavg()[1]:.1f}"
-        )
+        print(f"Ratio      {slow_wall / wall:6.1f} x wall  {slow_processor / processor:6.1f} x processor")
 
 
 if __name__ == "__main__":

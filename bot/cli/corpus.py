@@ -37,6 +37,10 @@ def find_repository(corpus: "Corpus", source: str) -> list["Size"]:
     return found
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
 def skipped_summary(skipped: Counter[str]) -> str:
     return f"Skipped: {', '.join(f'{reason} ({count:,})' for reason, count in skipped.most_common())}."
 
@@ -70,4 +74,4 @@ def forget(source: Annotated[str, typer.Argument(help="The path of a clone, or O
     _, corpus = open_corpus()
     for size in find_repository(corpus, source):
         corpus.forget(size.name, installation=size.installation)
-        print(f"Forgot {size.patches:,} patches from {size.name}.")
+        print(f"Forgot {counted(size.patches, 'patch')} from {size.name}.")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.corpus import open_corpus, skipped_summary
+from bot.cli.corpus import counted, open_corpus, skipped_summary
 from index.errors import SargamError
 
 _ON_GITHUB = re.compile(r"[A-Za-z0-9][\w-]*(/[\w.-]+)?")
@@ -48,9 +48,8 @@ def ingest(
     if not commits and not pulls:
         print("Nothing new.")
         return
-    print(
-        f"Read {commits:,} commits{f' and {pulls:,} pull requests' if pulls else ''}: {max(patches, 0):,} new patches."
-    )
+    read = counted(commits, "commit") + (f" and {counted(pulls, 'pull request')}" if pulls else "")
+    print(f"Read {read}: {counted(max(patches, 0), 'new patch')}.")
     skipped = sum((size.skipped for size in after), Counter()) - sum((size.skipped for size in before), Counter())
     if skipped:
         print(skipped_summary(skipped))

@@ -14,7 +14,7 @@ Chances = NDArray[np.float32]
 
 # An edit must be expected about this often in a context before its count there outweighs the expectation.
 _PATIENCE = 0.25
-_TRUST = (0.8, 0.8, 0.6)
+_INDEPENDENT = 2
 
 
 class Prediction(NamedTuple):
@@ -56,13 +56,10 @@ class Counts:
             if (key := f"{span.left}\t{context}") not in self._rows:
                 continue
             seen, positions, made = self._row(key)
-            # Each context scales an edit's chance by how much more often than expected it was made there. The first
-            # three are taken as nearly independent; the narrower ones correct what those gave.
-            independent = tier < len(_TRUST)
-            expected = seen * (overall if independent else chances) + _PATIENCE
-            surprise = _PATIENCE / expected
-            surprise[positions] += made / expected[positions]
-            chances = chances * (surprise ** _TRUST[tier] if independent else surprise)
+            # Each context scales an edit's chance by how much more often than expected it was made there. The left
+            # and the right are taken as independent; each later one corrects what the earlier ones gave.
+            chances = chances / (seen * (overall if tier < _INDEPENDENT else chances) / _PATIENCE + 1)
+            chances[positions] *= made / _PATIENCE + 1
         return Prediction(rights, np.minimum(chances, 1), float(counts.sum()))
 
     def _row(self, key: str) -> tuple[float, Any, Chances]:

@@ -9,21 +9,40 @@ Piece = int | str
 """One of the line's own tokens, by position, or the text of a new one."""
 
 _PREFIXES = frozenset({"-", "+", "*", "**", "~", "@"})
+_COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
 _KEYWORDS = frozenset(keyword.kwlist) - {"None", "True", "False"}
 
 
 def render(line: Line, pieces: Sequence[Piece]) -> str:
     tokens, source = line.tokens, line.text
     texts = [line.texts[piece] if isinstance(piece, int) else piece for piece in pieces]
+    places = _places(line, pieces)
     parts = texts[:1]
     for i in range(1, len(pieces)):
-        last, this = pieces[i - 1], pieces[i]
-        if isinstance(last, int) and isinstance(this, int) and this == last + 1:
+        last, this = places[i - 1], places[i]
+        if last is not None and this == last + 1:
             parts.append(source[tokens[last].end : tokens[this].start])
         elif _spaced(texts, i):
             parts.append(" ")
         parts.append(texts[i])
     return "".join(parts) + source[tokens[-1].end if tokens else 0 :]
+
+
+def _places(line: Line, pieces: Sequence[Piece]) -> list[int | None]:
+    """Where each piece stood. A new token that stands in for one of its own kind takes that one's place."""
+    places = [piece if isinstance(piece, int) else None for piece in pieces]
+    bounds = [-1, *places, len(line.tokens)]
+    for i, piece in enumerate(pieces):
+        previous, following = bounds[i], bounds[i + 2]
+        if isinstance(piece, str) and previous is not None and following == previous + 2:
+            old = line.texts[previous + 1]
+            if {old, piece} <= _COMPARISONS or (_is_word(old) and _is_word(piece)):
+                places[i] = previous + 1
+    return places
+
+
+def _is_word(text: str) -> bool:
+    return text.isidentifier() and text not in _KEYWORDS
 
 
 def _spaced(texts: list[str], i: int) -> bool:

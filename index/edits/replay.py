@@ -31,7 +31,7 @@ class Replay:
         strangers = sum(not any(text in pool for pool in pools) for text in self.foreign)
         strings = any(text[-1] in "'\"" for text in self.foreign)
         doubt = 0.6 * min(strangers, 2) + 0.9 * min(len(self.foreign), 3) + 1.8 * strings
-        return 1 / (1 + math.exp(6.3 - 1.3 * self.likeness - 3.7 * self.fit + doubt))
+        return 1 / (1 + math.exp(6.7 - 1.3 * self.likeness - 3.7 * self.fit + doubt))
 
 
 def replay(before: Line, after: Line, line: Line) -> Replay | None:
