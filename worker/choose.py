@@ -71,15 +71,26 @@ def _same_place(one: Candidate, other: Candidate) -> bool:
 
 
 def _elaborates(other: Candidate, candidate: Candidate) -> bool:
-    """Whether the other makes the same change, and perhaps more."""
+    """Whether the other makes the same change and perhaps more, or adds a check of the same variable."""
     includes = bool(candidate.gained) and candidate.gained <= other.gained
-    return other is candidate or (includes and _same_place(other, candidate))
+    checks = [_checked(each) for each in (other, candidate)]
+    same_check = bool(checks[0]) and checks[0] == checks[1]
+    return other is candidate or ((includes or same_check) and _same_place(other, candidate))
+
+
+def _checked(candidate: Candidate) -> set[str]:
+    adds_condition = not candidate.lost and any(candidate.gained[word] for word in ("if", "and", "or"))
+    return {token for token in candidate.gained if _is_name(token)} if adds_condition else set()
+
+
+def _is_name(token: str) -> bool:
+    return token.isidentifier() and not iskeyword(token)
 
 
 def _strength(site: Site, failure: Failure) -> float:
     place = (site.source.path, site.statement.first if site.statement else site.line)
     guarding = sum(place in lines for lines in failure.passing.values())
-    return math.pow(min(len(failure.targets), 8), 1.5) * math.sqrt(1 + min(guarding, 8))
+    return min(len(failure.targets), 6) ** 2 * math.sqrt(1 + min(guarding, 8))
 
 
 def _merit(survivor: Survivor, failure: Failure, clues: Clues, branch: Branch) -> float:

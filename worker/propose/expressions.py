@@ -208,6 +208,9 @@ class Line:
             same = scope.strings if node.type == "string" else scope.numbers if node.type in literals[:2] else {}
             options = {**dict.fromkeys(_EMPTY, 0.5), **same, **self._variables, **self._around.expressions}
             yield from ((self._with(node, new), weight) for new, weight in options.items())
+            if node.type in ("true", "false"):
+                for name, weight in self._variables.items():
+                    yield from ((self._loose(node, test), weight) for test in (f"not {name}", f"{name} == 0"))
             if text(node) in ("[]", "()"):
                 for inner, weight in {text(node): 1.0, "0": 0.5, **self._variables}.items():
                     yield self._with(node, f"[{inner}]" if node.type == "list" else f"({inner},)"), weight

@@ -105,8 +105,15 @@ def _missing(site: Site, statement: Statement, surroundings: Surroundings) -> Ed
         for other_name, other_weight in variables.items() if len(variables) < 12 else ():
             if "self" not in (name, other_name) and name != other_name:
                 options.setdefault(f"{name} = {other_name}", weight * other_weight * 0.2)
-                for method in ("append", "add"):
-                    options.setdefault(f"{name}.{method}({other_name})", weight * other_weight * 0.08)
+    body = text(statement.function)
+    for name, empty in re.findall(r"(\w+)(?:: .+)? = (\[\]|set\(\))", body):
+        # A collection that starts empty and is never filled all but asks for it.
+        call = f"{name}.{'append' if empty == '[]' else 'add'}"
+        options |= {
+            f"{call}({other})": weight * (0.3 if call in body else 4)
+            for other, weight in variables.items()
+            if other != name
+        }
     if "self" in variables:
         options |= {f"self.{name} = {name}": 1.0 for name in parameter_names(statement.function)[1:]}
     options |= {"break": 0.5, "continue": 0.3}
