@@ -110,11 +110,7 @@ def _merit(survivor: Survivor, failure: Failure, clues: Clues, branch: Branch) -
 
 
 def _meaningful(tokens: Counter[str]) -> int:
-    return sum(
-        count
-        for token, count in tokens.items()
-        if (token.isidentifier() and not iskeyword(token)) or token.endswith('"')
-    )
+    return sum(count for token, count in tokens.items() if _is_name(token) or token.endswith('"'))
 
 
 @lru_cache(maxsize=128)

@@ -40,6 +40,9 @@ def hides_the_failure(candidate: Candidate, failure: Failure, clues: Clues) -> b
         return True
     if any(statement.node.type == "assert_statement" for statement in statements) and not source.syntax.root.has_error:
         return True
+    if "sleep(" in candidate.old_code and any(target.hung for target in failure.targets):
+        # The test may be slow and not endless.
+        return True
     return _swallows(candidate, failure) or _special_case(candidate, clues)
 
 

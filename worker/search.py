@@ -74,11 +74,17 @@ def _candidates(
     found = list(_adapted(site, surroundings, clues, history)) if history else []
     for origin, edits in _rules(workspace, failure, clues, site, surroundings):
         found += (Candidate(site, (edit,), likelihood, origin) for edit, likelihood in edits if likelihood)
+    if "NoneType" in clues.error:
+        found = [replace(each, likelihood=each.likelihood * 4) if _checks_for_none(each) else each for each in found]
     yield from found
     for candidate in found:
         if candidate.likelihood >= _WORTH_REPEATING:
             for twins in repeated(candidate):
                 yield replace(candidate, edits=twins, likelihood=candidate.likelihood * 0.15)
+
+
+def _checks_for_none(candidate: Candidate) -> bool:
+    return " is " in candidate.new_code and {"is", "None"} <= candidate.gained.keys()
 
 
 def _adapted(site: Site, surroundings: Surroundings, clues: Clues, history: History) -> Iterator[Candidate]:

@@ -35,7 +35,7 @@ class Lane:
         if not self._cold or self._imported.intersection(files):
             return run_fresh(self._sandbox, self._command, files, seconds, self._check, **job)
         contents = {path: content.decode("latin-1") for path, content in files.items()}
-        left = max(seconds - (time.monotonic() - began), seconds / 2)
+        left = max(seconds - (time.monotonic() - began), seconds / 2, 0.05)
         self._cold.send({**job, "mode": "cold", "files": contents, "seconds": left})
         run = gather(self._cold.events(time.monotonic() + left + _GRACE_SECONDS, self._check, "end"))
         return replace(run, output=self._process.output)
