@@ -1,5 +1,6 @@
 """The patch database, and each repository's view of it."""
 
+import hashlib
 import os
 import shutil
 import uuid
@@ -63,6 +64,8 @@ class Corpus:
         self.engine = engine
         self._vectors = home / "vectors"
         self._encoder = encoder
+        # Marks the folders of this database, as one home may serve several in turn.
+        self._mark = f"{hashlib.sha256(str(engine.url).encode()).hexdigest()[:16]}.database"
         self._shelves: dict[str, Shelf] = {}
 
     @classmethod
@@ -93,6 +96,8 @@ class Corpus:
         if repository.private != private:
             with writing(self.engine) as connection:
                 connection.execute(update(Repository).where(named).values(private=private))
+        (self._vectors / repository.folder).mkdir(parents=True, exist_ok=True)
+        (self._vectors / repository.folder / self._mark).touch()
         return History(self, repository.id, installation, share_private and private)
 
     def history_of_clone(self, path: Path) -> "History":
@@ -110,12 +115,13 @@ class Corpus:
         return names
 
     def sweep(self) -> None:
-        """Delete this machine's vectors of repositories that were forgotten, here or on another machine."""
+        """Delete this machine's vectors and weights of repositories that were forgotten, here or on another machine."""
         folders = list(self._vectors.glob("*"))
         alive = {repository.folder for repository in self.repositories(true())}
         self._shelves = {folder: shelf for folder, shelf in self._shelves.items() if folder in alive}
         for folder in folders:
-            if folder.name not in alive:
+            marks = [mark.name for mark in folder.glob("*.database")]
+            if folder.name not in alive and (self._mark in marks or not marks):
                 shutil.rmtree(folder, ignore_errors=True)
 
     def sizes(self) -> list[Size]:
@@ -219,7 +225,10 @@ class History:
         source = PullSource(clone, pull, moments)
         sources = {(commit.sha, edit): source(commit, edit) for commit in commits for edit in commit.edits}
         with suppress(IntegrityError), writing(self._corpus.engine) as connection:
-            patches = store(connection, self._repository, commits, lambda commit, edit: sources[commit.sha, edit])
+            patches = sum(
+                store(connection, self._repository, batch, lambda commit, edit: sources[commit.sha, edit])
+                for batch in _batches(iter(commits))
+            )
             connection.execute(insert(StoredPull).values(repository=self._repository, number=pull.number))
             return Learned(len(commits), patches)
         return Learned()

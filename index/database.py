@@ -58,6 +58,8 @@ def _engine(database_url: str) -> Engine:
     def configure(connection: sqlite3.Connection, _: object) -> None:
         # `secure_delete` overwrites what is forgotten, where SQLite would otherwise leave it in free pages.
         connection.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON")
+        # Each batch touches pages all over the fingerprint index; a short log would be copied back each time.
+        connection.executescript("PRAGMA cache_size=-64000; PRAGMA wal_autocheckpoint=16000")
 
     return engine
 

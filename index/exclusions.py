@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -56,9 +57,11 @@ class Exclusions:
         """The start of the file, or nothing where `head` lacks it."""
         requests, replies = self._objects.stdin, self._objects.stdout
         assert requests and replies
-        if "\n" in path or self._objects.poll() is not None:
+        if "\n" in path:
             return b""
-        requests.write(f"{self._head}:{path}\n".encode())
+        # In a partial clone, git dies at the first object that it lacks.
+        with suppress(BrokenPipeError):
+            requests.write(f"{self._head}:{path}\n".encode())
         size = replies.readline().rpartition(b" ")[2].strip()
         start, left = b"", int(size) + 1 if size.isdigit() else 0
         while left and (chunk := replies.read(min(left, 1 << 16))):

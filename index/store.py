@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -17,7 +16,6 @@ Source = Callable[[Commit, Edit], tuple[str, str]]
 """Gives an edit's intent and its link."""
 
 _MAX_SUBJECT = 200
-_CHUNK = 5000
 
 
 def subject(commit: Commit) -> str:
@@ -36,11 +34,8 @@ def store(connection: Connection, repository: int, commits: Sequence[Commit], so
     rows = [_row(repository, c, edit, *source(c, edit)) for c in commits if c.sha not in reverted for edit in c.edits]
     patches = StoredPatch.repository == repository
     columns = StoredPatch.fingerprint, StoredPatch.moment, StoredPatch.after, StoredPatch.intent, StoredPatch.url
-    kept: dict[int, Any] = {}
-    fingerprints = iter({row["fingerprint"] for row in rows})
-    while chunk := list(islice(fingerprints, _CHUNK)):
-        query = select(*columns).where(patches, StoredPatch.fingerprint.in_(chunk))
-        kept |= {old["fingerprint"]: old for old in connection.execute(query).mappings()}
+    query = select(*columns).where(patches, StoredPatch.fingerprint.in_({row["fingerprint"] for row in rows}))
+    kept: dict[int, Any] = {old["fingerprint"]: old for old in connection.execute(query).mappings()}
     stored = set(kept)
     written = {}
     for row in rows:

@@ -1,6 +1,7 @@
 """Turns code and plain words into unit vectors."""
 
 import re
+import struct
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
@@ -48,7 +49,7 @@ class EditEncoder:
             kept = set(pieces if old == new else _PIECE.findall(new))
             touched += [piece not in kept for piece in pieces]
         rows = np.repeat(np.arange(len(lines)), [len(pieces) for pieces in lines])
-        facts = np.fromiter(chain.from_iterable(map(_facts, chain.from_iterable(lines))), np.uint32).reshape(-1, 3)
+        facts = np.frombuffer(b"".join(map(_facts, chain.from_iterable(lines))), np.uint32).reshape(-1, 3)
         text, shape, rarity = facts[:, 0], facts[:, 1], facts[:, 2] / 10
         stress = 1 + 0.7 * np.array(touched, dtype=np.float32)
         pairs, triples = rows[1:] == rows[:-1], rows[2:] == rows[:-2]
@@ -82,13 +83,13 @@ class EditEncoder:
         return vectors
 
 
-@lru_cache(1 << 16)
-def _facts(piece: str) -> tuple[int, int, int]:
+@lru_cache(1 << 17)
+def _facts(piece: str) -> bytes:
     """The hashes of a token and of its shape, and its weight in tenths."""
     is_name = (piece[0].isalnum() or piece[0] == "_") and piece not in _SYNTAX
     shape = "0" if piece[0].isdigit() else "x" if is_name else piece
     rarity = 3 if piece in "().,='\"" or piece == "self" else 10 if is_name and len(piece) > 1 else 6
-    return zlib.crc32(piece.encode(errors="replace")), zlib.crc32(shape.encode(errors="replace")), rarity
+    return struct.pack("3I", *(zlib.crc32(text.encode(errors="replace")) for text in (piece, shape)), rarity)
 
 
 def stems(text: str) -> frozenset[str]:

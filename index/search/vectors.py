@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
@@ -21,9 +21,19 @@ from index.search.encoders import Encoder, Vectors
 
 CODE, WORDS = 0, 1
 EXACT_UP_TO = 30_000
-_BATCH = 1000
+_BATCH = 1500
 _SHORTLIST = 600
 _MOST_UNSAVED = 20_000
+
+
+class _Embedded(NamedTuple):
+    serial: int
+    fingerprint: int
+    before: str
+    after: str
+    above: str
+    intent: str
+    function: str
 
 
 def code_of(patch: Any) -> tuple[str, str]:
@@ -56,13 +66,11 @@ class VectorIndex:
                 self._indexes = [faiss.IndexFlatIP(self.encoder.size) for _ in (CODE, WORDS)]
                 self._last = [-1, 0]
             patch = StoredPatch
-            query = select(
-                patch.serial, patch.fingerprint, patch.before, patch.after, patch.above, patch.intent, patch.function
-            )
+            query = select(*(getattr(patch, name) for name in _Embedded._fields))
             while (start := self._indexes[CODE].ntotal) < serial and not stop():
                 end = min(serial, start + _BATCH)
                 wanted = query.where(patch.repository == self._repository, patch.serial.between(start, end - 1))
-                self._add(connection.execute(wanted).all(), start, end)
+                self._add(list(map(_Embedded._make, connection.execute(wanted))), start, end)
 
     def save(self) -> None:
         """Write the file, unless embedding what it lacks would be quicker than that."""
@@ -96,7 +104,7 @@ class VectorIndex:
             cosines: Vectors = self._indexes[kind].reconstruct_batch(serials) @ query
             return cosines
 
-    def _add(self, rows: Any, start: int, end: int) -> None:
+    def _add(self, rows: list[_Embedded], start: int, end: int) -> None:
         vectors = np.zeros((2, end - start, self.encoder.size), np.float32)
         if rows:
             places = [row.serial - start for row in rows]

@@ -182,7 +182,7 @@ def test_forgetting_leaves_no_trace_and_spares_the_rest(corpus, clone, tmp_path,
     assert corpus.forget("acme/a", installation=1) == ["acme/a"]
     assert not gone.search("zanzibar = a - b")
     assert changes(corpus) == {("kept = 1", "kept = 2")}
-    assert len(list((sargam_home / "vectors").iterdir())) == 1
+    assert len(list(sargam_home.glob("vectors/*/*.faiss"))) == 1
     if corpus.engine.name == "sqlite":
         folder = os.path.dirname(corpus.engine.url.database)
         assert not [name for name in os.listdir(folder) if b"zanzibar" in (tmp_path / folder / name).read_bytes()]
@@ -190,6 +190,19 @@ def test_forgetting_leaves_no_trace_and_spares_the_rest(corpus, clone, tmp_path,
         gone.learn(clone)
     assert corpus.forget(installation=1) == ["acme/b"]
     assert not sibling.search("kept = 1")
+
+
+def test_opening_another_database_spares_this_ones_files(corpus, clone, sargam_home, tmp_path):
+    corpus.history("a").learn(edited(clone, ("x = 1", "x = 2")))
+    Corpus.open(f"sqlite:///{tmp_path}/other.db", sargam_home)
+    assert list(sargam_home.glob("vectors/*/*.faiss"))
+
+
+def test_a_clone_without_blobs_is_counted_and_fetches_nothing(corpus, clone, tmp_path):
+    git(edited(clone, ("x = 1", "x = 2"), ("y = 1", "y = 2")), "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "-q", "--bare", "--filter=blob:none", clone.as_uri(), "partial")
+    corpus.history("a").learn(tmp_path / "partial")
+    assert corpus.sizes()[0].skipped == {"missing object": 2}
 
 
 def test_no_query_crosses_an_installation_or_leaks_private_code(corpus, tmp_path):

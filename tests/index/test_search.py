@@ -3,8 +3,6 @@ import string
 
 import faiss
 import pytest
-import torch
-from transformers import BertConfig, BertModel, BertTokenizer
 
 from index.corpus import Corpus
 from index.errors import SargamError
@@ -93,6 +91,9 @@ def test_a_large_index_turns_approximate_and_still_finds_the_line(
 
 
 def test_another_encoder_embeds_afresh_and_apart(history, database_url, sargam_home, tmp_path, monkeypatch):
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *string.printable, *(f"##{c}" for c in string.ascii_lowercase)]
     BertTokenizer(vocab={word: n for n, word in enumerate(words)}).save_pretrained(tmp_path / "model")
     config = BertConfig(
