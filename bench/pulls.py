@@ -6,6 +6,7 @@ committed, by the suggestion button or by `/sargam apply`, and CI runs again on 
 
 import argparse
 import json
+import re
 import shlex
 import tempfile
 import time
@@ -14,7 +15,7 @@ from pathlib import Path
 from bench.cases import Case, real_cases
 from examples.loopback.bot import Bot
 from examples.loopback.hub import Hub
-from examples.loopback.world import IDENTITY, Pull
+from examples.loopback.world import IDENTITY, Pull, Repository
 from index.git import git, git_bytes
 from worker.request import Request
 from worker.sandbox.sandbox import open_sandbox
@@ -31,17 +32,26 @@ def run_ci(pull: Pull, command: tuple[str, ...]) -> str:
             return process.output
 
 
+def borrow_commits(repository: Repository, case: Case) -> tuple[str, str]:
+    """The base and the head. Where the clone lacks some old files, and so cannot be served, they lose their history."""
+    objects = git(case.clone, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+    (repository.path / "objects/info/alternates").write_text(objects + "\n")
+    if "\n?" not in repository.git("rev-list", "--objects", "--missing=print", case.base, case.head):
+        return case.base, case.head
+    base = repository.git("commit-tree", f"{case.base}^{{tree}}", "-m", "Base")
+    return base, repository.git("commit-tree", f"{case.head}^{{tree}}", "-p", base, "-m", "Branch")
+
+
 def send(bot: Bot, case: Case, environment: Path, budget: float) -> str:
     """A row of the table."""
     repository = bot.hub.create(f"{case.id}/project")
-    for commit in (case.base, case.head):
-        repository.copy_from(case.clone, commit)
-    repository.git("update-ref", "refs/heads/main", case.base)
+    base, head = borrow_commits(repository, case)
+    repository.git("update-ref", "refs/heads/main", base)
     test = shlex.join(["python", "-m", "pytest", *case.arguments])
     repository.commit({".github/sargam.toml": f"budget = {budget}\ntest = {json.dumps(test)}\n"})
     bot.hub.install(repository, contents="write")
     bot.settle(900)
-    pull = repository.open_pull_at(case.head, case.id)
+    pull = repository.open_pull_at(head, case.id)
     if case.overlay:
         fix = case.fixed.partition(":")[0]
         pull.push({path: git_bytes(case.clone, "show", f"{fix}:{path}") for path in case.overlay})
@@ -62,7 +72,7 @@ def send(bot: Bot, case: Case, environment: Path, budget: float) -> str:
         bot.settle()
         after = run_ci(pull, command)
         exact = "yes" if repository.read(pull.head, case.path) == case.real_fix() else "no"
-    endings = (text.strip().splitlines()[-1].rpartition(" in ")[0] or "-" for text in (before, after))
+    endings = (re.sub(r" in [\d.]+s.*", "", text.strip().splitlines()[-1])[:50] for text in (before, after))
     return f"| {case.id} | {check['output']['title']} | {posted} | {seconds:.0f} | {' | '.join(endings)} | {exact} |"
 
 

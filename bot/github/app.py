@@ -51,8 +51,10 @@ class App:
             remedy = "check SARGAM_APP_ID, the private key, SARGAM_GITHUB_URL and this machine's clock"
             raise SargamError(f"{self.settings.github_url} does not accept App {self.id}; {remedy}") from None
 
-    def installations(self) -> list[int]:
-        return [each["id"] for each in self.api().pages("/app/installations") if not each.get("suspended_at")]
+    def installations(self) -> dict[int, str]:
+        """The account that each is on. An enterprise has no login."""
+        active = (each for each in self.api().pages("/app/installations") if not each.get("suspended_at"))
+        return {each["id"]: (each["account"] or {}).get("login", "") for each in active}
 
     def repositories(self, installation: int) -> list[Repository]:
         """Empty once the App has been uninstalled."""

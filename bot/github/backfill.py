@@ -32,7 +32,8 @@ log = logging.getLogger(__name__)
 
 def backfill(source: str, settings: Settings, corpus: Corpus, progress: Progress) -> None:
     """Learns `OWNER/REPO`, or every repository of an organisation or a user."""
-    for installation, remote in _remotes(source, GitHubSettings.load()):
+    github = GitHubSettings.load()
+    for installation, remote in (_through_app if github.app_id else _through_token)(source, github):
         repository = remote.repository
         history = corpus.history(repository.name, installation=installation, private=repository.private)
         # Only the App keeps mirrors, as only it hears when one must be deleted.
@@ -71,7 +72,7 @@ def _learn(mirror: Mirror, history: History, pull: Pull, comments: Iterable[Revi
     requests = tuple(
         patch.ReviewComment(each.path, each.original_line, each.original_commit_id, each.body, each.html_url)
         for each in comments
-        if each.original_line and each.body and each.side == "RIGHT" and each.author_type != "Bot"
+        if each.original_line and each.body and each.side != "LEFT" and each.author_type != "Bot"
     )
     # However it was merged, the merge commit's first parent has the base branch and none of the head's own commits.
     base = (pull.merge_commit_sha and mirror.first_parent(pull.merge_commit_sha)) or pull.base
@@ -84,30 +85,28 @@ def _learn(mirror: Mirror, history: History, pull: Pull, comments: Iterable[Revi
         log.warning("skipped pull request %d: %s", pull.number, error)
 
 
-def _remotes(source: str, settings: GitHubSettings) -> Iterator[tuple[int, Remote]]:
-    """With the App's credentials, patches are filed under its installation, where its repairs will find them."""
+def _through_app(source: str, settings: GitHubSettings) -> Iterator[tuple[int, Remote]]:
+    """Patches are filed under the App's installation, where its repairs will find them."""
+    app, (owner, _, name) = App(settings), source.lower().partition("/")
+    installation = next((number for number, account in app.installations().items() if account.lower() == owner), 0)
+    installed = app.repositories(installation) if installation else []
+    chosen = [each for each in installed if not name or each.name.lower() == source.lower()]
+    if not chosen:
+        raise SargamError(f"the App is not installed on {source}; check the name, or install it there")
+    for repository in chosen:
+        yield installation, Remote(settings, repository, InstallationToken(app, installation, repository.id, READING))
+
+
+def _through_token(source: str, settings: GitHubSettings) -> list[tuple[int, Remote]]:
+    auth = Auth.Token(settings.github_token.get_secret_value()) if settings.github_token else None
     owner, _, name = source.partition("/")
     try:
-        if settings.app_id is None:
-            auth = Auth.Token(settings.github_token.get_secret_value()) if settings.github_token else None
-            for repository in _visible(Api(settings.api_url, auth), owner, name):
-                yield 0, Remote(settings, repository, auth)
-            return
-        app = App(settings)
-        installation = app.api().get(f"/users/{quote(owner)}/installation")["id"]
-        chosen = [each for each in app.repositories(installation) if not name or each.name.lower() == source.lower()]
+        return [(0, Remote(settings, each, auth)) for each in _visible(Api(settings.api_url, auth), owner, name)]
     except GitHubError as error:
         if error.status not in (401, 404):
             raise
-        remedy = "install the App on it" if settings.app_id else "set SARGAM_GITHUB_TOKEN to a token that can read it"
-        raise SargamError(
-            f"{settings.github_url} shows no {source} ({error.status}); check the name, or {remedy}"
-        ) from None
-    if not chosen:
-        raise SargamError(f"the App is not installed on {source}; add the repository to its installation")
-    for repository in chosen:
-        token = InstallationToken(app, installation, repository.id, READING)
-        yield installation, Remote(settings, repository, token)
+        remedy = "check the name, or set SARGAM_GITHUB_TOKEN to a token that can read it"
+        raise SargamError(f"{settings.github_url} shows no {source} ({error.status}); {remedy}") from None
 
 
 def _visible(api: Api, owner: str, name: str) -> list[Repository]:

@@ -13,6 +13,7 @@ from github import Auth
 from bot.github.payloads import Pull
 from bot.github.remote import Remote
 from index.git import GitError, git, git_bytes
+from worker.report import Change
 
 # The operator's own git settings, such as autocrlf or a filter, must not change the bytes that we test.
 PLAIN = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_LITERAL_PATHSPECS": "1"}
@@ -152,6 +153,9 @@ class Checkout:
         blob = git(self.root, "hash-object", "-w", "--stdin", f"--path={path}", stdin=content, env=PLAIN)
         return git_bytes(self.root, "cat-file", "blob", blob, env=PLAIN)
 
-    def as_checked_out(self, path: str, content: bytes) -> bytes:
+    def as_checked_out(self, change: Change) -> Change:
+        return Change(change.path, *(self._converted(change.path, each) for each in (change.before, change.after)))
+
+    def _converted(self, path: str, content: bytes) -> bytes:
         blob = git(self.root, "hash-object", "-w", "--stdin", stdin=content, env=PLAIN)
         return git_bytes(self.root, "cat-file", "--filters", f"--path={path}", blob, env=PLAIN)

@@ -73,7 +73,7 @@ class ReviewComment(Comment):
     start_line: int | None = None
     original_line: int | None = None
     original_start_line: int | None = None
-    side: str = "RIGHT"
+    side: str | None = None
     in_reply_to_id: int | None = None
 
     @property

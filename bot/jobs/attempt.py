@@ -9,11 +9,12 @@ from dataclasses import replace
 from bot.github.api import GitHubError
 from bot.github.mirror import Checkout
 from bot.jobs import feedback
+from bot.jobs.carrying import carry_to_head
 from bot.jobs.plans import Plan
 from bot.jobs.publishing import show_check
 from bot.jobs.service import Leaving, PullDesk
 from bot.reviews import wording
-from bot.reviews.edits import fingerprint, replay
+from bot.reviews.edits import fingerprint
 from bot.reviews.markdown import block
 from bot.store.modes import Mode
 from bot.store.tables import Offer, OfferedFile, Outcome, Run
@@ -112,9 +113,7 @@ class Attempt:
         ledger, remarks = self.desk.ledger, []
         for fix in report.fixes:
             if not taste.trusts(fix):
-                remark = (
-                    "A fix passed, but was too doubtful to offer: fixes of its kind have been rejected here before."
-                )
+                remark = "A fix passed, but is not offered: fixes of its kind have often been rejected here."
             elif (changes := self._at_head(checkout, request, fix)) is None:
                 remark = "A fix passed on the merge, but does not carry over to this branch. Merge the base branch in."
             elif ledger.was_rejected(fingerprint(changes)):
@@ -139,31 +138,11 @@ class Attempt:
         return Outcome.NO_FIX, wording.paragraphs(*dict.fromkeys(remarks), wording.findings(report))
 
     def _at_head(self, checkout: Checkout, request: Request, fix: Fix) -> Sequence[Change] | None:
-        """A suggestion applies to the head. What CI will test next is that, merged again, so that has to pass."""
-        mirror, head, tested = self.desk.mirror, self.run.head, self.plan.commit
+        def passes(changes: list[Change]) -> bool:
+            return confirm(checkout.root, request, list(map(checkout.as_checked_out, changes)))
+
         fixed = {change.path: checkout.as_committed(change.path, change.after) for change in fix.changes}
-        changes = []
-        for path, content in fixed.items():
-            before = mirror.read(head, path)
-            after = None if before is None else replay(Change(path, mirror.read(tested, path) or b"", content), before)
-            if before is None or after is None:
-                return None
-            changes.append(Change(path, before, after))
-        merged = mirror.merge(mirror.commit(head, {each.path: each.after for each in changes}, "Fix"), self.plan.base)
-        if merged is None:
-            return None
-        result = {path: mirror.read(merged, path) or b"" for path in mirror.changed(tested, merged)}
-        if result == fixed:
-            return changes  # These are the very bytes that the repair's last run tested.
-        retest = [
-            Change(
-                path,
-                checkout.as_checked_out(path, mirror.read(tested, path) or b""),
-                checkout.as_checked_out(path, content),
-            )
-            for path, content in result.items()
-        ]
-        return changes if retest and confirm(checkout.root, request, retest) else None
+        return carry_to_head(self.desk.mirror, fixed, self.plan.commit, self.run.head, self.plan.base, passes)
 
     def _cancelled(self) -> bool:
         if time.monotonic() > self._polled + POLL_SECONDS:

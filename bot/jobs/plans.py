@@ -83,7 +83,7 @@ def for_ask(desk: PullDesk, settings: RepositorySettings, ask: Ask) -> list[Plan
 
 def place_of(desk: PullDesk, comment: ReviewComment) -> Place:
     """A thread's lines, at the head."""
-    if comment.line is None or comment.side != "RIGHT":
+    if comment.line is None or comment.side == "LEFT":
         raise Refused("This thread is not on lines of the latest commit. Start one that is, or give FILE:LINE.")
     return _moved(
         desk, Place(comment.path, comment.start_line or comment.line, comment.line), comment.commit_id, desk.pull.head

@@ -4,6 +4,7 @@ Each is partitioned by repository. DBOS runs one task of a partition at a time a
 so a busy repository cannot starve the rest.
 """
 
+import time
 import uuid
 from datetime import UTC, datetime, timedelta
 
@@ -44,7 +45,8 @@ class Queue:
         owner = str(task.repository) if isinstance(task, RepositoryTask) else f"installation-{task.installation}"
         options: EnqueueOptions = {
             "workflow_name": WORKFLOW,
-            "workflow_id": f"{owner}:{uuid.uuid4()}",
+            # DBOS breaks ties in its coarser clock by id, and tasks should run in the order in which they came.
+            "workflow_id": f"{owner}:{time.time_ns()}:{uuid.uuid4().hex}",
             "app_version": VERSION,
             "queue_name": LEARNING if isinstance(task, Backfill | Learn | Forget) else EVENTS,
             "queue_partition_key": owner,

@@ -1,6 +1,5 @@
 """The first step of a repair job: plan, repair and record. Its findings are posted by the second."""
 
-import re
 import time
 from dataclasses import replace
 
@@ -104,9 +103,8 @@ def _answered(desk: PullDesk, plan: Plan) -> bool:
     """Whether an earlier run at this head dealt with these tests. A failure that names none adds nothing to one."""
     earlier = desk.ledger.runs(head=desk.pull.head, folder=plan.project.folder)
     finished = [run for run in earlier if run.outcome not in UNFINISHED]
-    return bool(finished) and set(plan.targets) <= {
-        re.sub(r"\[.*", "", test, flags=re.DOTALL) for run in finished for test in run.tests
-    }
+    dealt_with = {test.partition("[")[0] for run in finished for test in run.tests}
+    return bool(finished) and dealt_with.issuperset(plan.targets)
 
 
 def _plan_for_ask(desk: PullDesk, ask: Ask | None, head: str) -> list[Plan]:

@@ -28,6 +28,6 @@ def on_pull_changed(service: Service, task: PullChanged) -> None:
     desk = PullDesk(service, task)
     stale = [Run.head != desk.pull.head] if desk.pull.state == "open" else []
     desk.ledger.end_runs(Outcome.SUPERSEDED, *stale)
-    feedback.collect(desk, task.resolved_thread)
     if desk.pull.merged_at:
         service.queue.put(Learn(task.installation, task.repository, task.number))
+    feedback.collect(desk, task.resolved_thread)

@@ -168,15 +168,8 @@ def the_app() -> dict:
 @routes.get("/api/v3/app/installations")
 def installations() -> Response:
     as_app()
-    return page("Installation", [{"id": installation} for installation in hub.granted])
-
-
-@routes.get("/api/v3/users/<owner>/installation")
-def installation_of(owner: str) -> dict:
-    as_app()
-    if hub.owners.get(owner.lower()) not in hub.granted:
-        refuse(404, "Not Found")
-    return complete("Installation", {"id": hub.owners[owner.lower()]})
+    accounts = [{"id": number, "account": user(owner)} for owner, number in hub.owners.items()]
+    return page("Installation", [each for each in accounts if each["id"] in hub.granted])
 
 
 @routes.post("/api/v3/app/installations/<int:installation>/access_tokens")

@@ -8,7 +8,6 @@ import re
 import zipfile
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
@@ -101,9 +100,6 @@ class Repository:
         commit = self.write(self.git("for-each-ref", "--format=%(objectname)", "refs/heads/main"), files, message)
         self.git("update-ref", "refs/heads/main", commit)
         return commit
-
-    def copy_from(self, clone: Path, commit: str) -> None:
-        self.git("fetch", "-q", "--no-tags", str(clone), commit)
 
     def open_pull(self, files: Files, title: str = "Change things", **how: str | bool) -> Pull:
         return self.open_pull_at(self.write("main", files, title), title, **how)

@@ -1,7 +1,7 @@
 import base64
 
 from bot.store.tables import Offer, Run
-from tests.bot.jobs.shop import LOG, RED, SLOW_TEST, answers, check_text, rows, start_slow_repair
+from tests.bot.jobs.shop import LOG, RED, SLOW_TEST, answers, assert_silent, check_text, rows, start_slow_repair
 
 
 def test_off_does_nothing_and_shadow_records_without_posting(bot, shop, control):
@@ -64,3 +64,18 @@ def test_turning_a_repository_off_ends_its_run_and_closes_the_check(bot, shop, c
     bot.settle(seconds=30)
     assert check_text(pull).startswith("Stopped")
     assert_silent(pull)
+
+
+def test_a_busy_repository_does_not_starve_another(bot, shop):
+    quiet = bot.hub.create(f"{shop.owner}/quiet")
+    quiet.commit({"shop.py": ""})
+    bot.hub.install(quiet)
+    blocking = start_slow_repair(bot, shop)
+    busy = shop.open_pull(RED)
+    for pull in [busy] * 16 + [quiet.open_pull(RED)]:
+        last = pull.say("/sargam fix nowhere.py:1")
+    bot.wait_for(lambda: len(shop.reactions) == 16 and last["id"] in quiet.reactions)
+    blocking.close()
+    [answer] = bot.wait_for(lambda: [each for each in pull.comments if each is not last])
+    bot.settle()
+    assert answer["id"] < busy.comments[-1]["id"]
