@@ -11,7 +11,7 @@ from worker.candidate import Candidate
 from worker.report import Stage
 from worker.source import Edit
 
-_IMPORT_COST = 15
+_IMPORT_COST = 20
 """How many swapped-in candidates can be tested in the time of one that needs a new import."""
 
 

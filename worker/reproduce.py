@@ -2,9 +2,13 @@
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import partial
+from itertools import count
 from pathlib import PurePosixPath
 from posixpath import normpath
 
@@ -48,12 +52,21 @@ def reproduce(workspace: Workspace) -> Failure:
     baseline = _baseline(workspace)
     failing = _select(workspace, baseline)
     failure = Failure(baseline, excused=frozenset(baseline.failed))
-    if failing:
-        request.progress(f"Checking {len(failing)} failing test{'s' * (len(failing) > 1)}")
-        flaky = _flaky(workspace, failing)
-        failing = [result for result in failing if result.test not in flaky]
-        failure = _against_base(workspace, replace(failure, targets=tuple(failing), flaky=tuple(flaky)))
-    return _traced(workspace, failure) if failure.targets or request.message else failure
+    if not failing and not request.message:
+        return failure
+    request.progress(f"Tracing the tests: {len(failing)} failing")
+    with ThreadPoolExecutor(1) as pool:
+        sample = partial(_trace_passing, workspace, baseline, failing)
+        # With a second core, the passing tests are traced meanwhile.
+        passing = pool.submit(sample).result if len(workspace.lanes) > 1 else sample
+        try:
+            flaky = _flaky(workspace, failing)
+            failing = [result for result in failing if result.test not in flaky]
+            failure = _against_base(workspace, replace(failure, targets=tuple(failing), flaky=tuple(flaky)))
+            return replace(_trace_failing(workspace, failure), passing=passing())
+        except BaseException:
+            workspace.closed.set()
+            raise
 
 
 def _baseline(workspace: Workspace) -> Run:
@@ -118,12 +131,13 @@ def _set_up_problem(workspace: Workspace, result: Result) -> str | None:
     return None
 
 
-def rerun(workspace: Workspace, tests: list[str], files: Mapping[str, bytes], seconds: float, **job: object) -> Run:
+def _rerun(
+    workspace: Workspace, tests: list[str], files: Mapping[str, bytes], seconds: float, lane: int = 0, **job: object
+) -> Run:
     """Runs these tests alone. A file that could not be imported stands for all of its tests."""
-    lane = workspace.lanes[0]
     only = None if any("::" not in test for test in tests) else tests
     scope = [] if "conftest.py" in tests else list(dict.fromkeys(map(file_of, tests)))
-    return lane.run(files, min(seconds, workspace.left), tests=only, scope=scope, **job)
+    return workspace.lanes[lane].run(files, min(seconds, workspace.left), tests=only, scope=scope, **job)
 
 
 def _flaky(workspace: Workspace, failing: list[Result]) -> list[str]:
@@ -134,7 +148,7 @@ def _flaky(workspace: Workspace, failing: list[Result]) -> list[str]:
     for _ in range(_RERUNS):
         if not suspects or workspace.elapsed - began > allowed:
             break
-        run = rerun(workspace, suspects, {}, workspace.request.budget / 6)
+        run = _rerun(workspace, suspects, {}, workspace.request.budget / 6)
         flaky += [test for test in suspects if test in run.passed]
         suspects = [test for test in suspects if test not in flaky]
     return flaky
@@ -147,7 +161,7 @@ def _against_base(workspace: Workspace, failure: Failure) -> Failure:
         return failure
     old = [test for test in failure.names if not any(path.endswith(file_of(test)) for path in branch.added)]
     hang = _patience(failure)
-    run = rerun(workspace, old, branch.on_base, request.budget / 10, hang=hang) if old else Run()
+    run = _rerun(workspace, old, branch.on_base, request.budget / 10, hang=hang) if old else Run()
     failed = {test for test in run.failed if run.results[test].kind != "Stopped"}
     on_base = tuple(test for test in failure.names if test in failed)
     targets = tuple(target for target in failure.targets if target.test not in failed)
@@ -160,27 +174,28 @@ def _patience(failure: Failure) -> float:
     return 0.3 + 10 * max((target.seconds for target in failure.targets if not target.hung), default=0)
 
 
-def _traced(workspace: Workspace, failure: Failure) -> Failure:
-    """Adds coverage of the failing tests, then of passing ones, nearest first, for as long as can be spared."""
-    if not workspace.lanes[0].forks:
+def _trace_failing(workspace: Workspace, failure: Failure) -> Failure:
+    if not workspace.lanes[0].forks or not failure.targets:
         return failure
-    workspace.request.progress("Tracing the tests")
-    budget, baseline = workspace.request.budget, failure.baseline
-    quickest = sorted(failure.targets, key=lambda target: target.hung)[:_MOST_TRACED_FAILURES]
-    names = [target.test for target in quickest]
-    run = (
-        rerun(workspace, names, {}, budget / 6, trace=True, hang=_patience(failure) * 2, import_hang=budget / 8)
-        if names
-        else Run()
-    )
+    budget = workspace.request.budget
+    names = [target.test for target in sorted(failure.targets, key=lambda target: target.hung)[:_MOST_TRACED_FAILURES]]
+    limits = {"hang": _patience(failure) * 2, "import_hang": budget / 8}
+    run = _rerun(workspace, names, {}, budget / 6, lane=0, trace=True, trace_imports=True, **limits)
     targets = [replace(target, lines=run.results.get(target.test, target).lines) for target in failure.targets]
+    return replace(failure, targets=tuple(targets), import_lines=frozenset(run.import_lines))
 
-    near = set(map(file_of, names))
+
+def _trace_passing(workspace: Workspace, baseline: Run, failing: list[Result]) -> dict[str, frozenset[Line]]:
+    """The coverage of as many passing tests as there is time for. Those nearest to a failing one tell most."""
+    budget = workspace.request.budget
+    order = {test: index for index, test in enumerate(baseline.results)}
+    anchors = [order[result.test] for result in failing[:_MOST_TRACED_FAILURES]] or [0]
     quick = [test for test in baseline.passed if baseline.results[test].seconds < budget / 300]
-    # One case of each parametrised test comes before the second of any.
-    seen: dict[str, int] = {}
-    turns = {test: seen.setdefault(test.partition("[")[0], index) < index for index, test in enumerate(quick)}
-    sample = sorted(quick, key=lambda test: (file_of(test) not in near, turns[test]))[:_MOST_TRACED_PASSES]
-    others = rerun(workspace, sample, {}, budget / 30, trace=True) if sample else Run()
-    passing = {test: frozenset(others.results[test].lines) for test in others.passed}
-    return replace(failure, targets=tuple(targets), passing=passing, import_lines=frozenset(run.import_lines))
+    quick.sort(key=lambda test: min(abs(order[test] - anchor) for anchor in anchors))
+    # Three cases of each parametrised test come before the fourth of any.
+    cases: dict[str, count[int]] = defaultdict(count)
+    quick.sort(key=lambda test: next(cases[test.partition("[")[0]]) >= 3)
+    if not quick or not workspace.lanes[0].forks:
+        return {}
+    run = _rerun(workspace, quick[:_MOST_TRACED_PASSES], {}, budget / 20, lane=-1, trace=True)
+    return {test: frozenset(run.results[test].lines) for test in run.passed}

@@ -16,6 +16,7 @@ from worker.locate import Site
 from worker.propose.errors import follow_error, reword
 from worker.propose.expressions import rewrite_expressions
 from worker.propose.imports import import_missing
+from worker.propose.literals import edit_literals
 from worker.propose.quoted import follow_request
 from worker.propose.removed import restore_removed
 from worker.propose.repeats import repeated
@@ -106,6 +107,7 @@ def _rules(
     )
     built_in = Origin("search", "a built-in edit")
     yield built_in, rewrites
+    yield built_in, edit_literals(site, clues)
     yield built_in, edit_statements(site, surroundings)
     yield Origin("search", "what this branch removed"), restore_removed(site, workspace.branch.hunks(site.source))
     yield FROM_REQUEST, follow_request(site, clues.intent)

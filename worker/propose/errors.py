@@ -22,6 +22,7 @@ from worker.syntax import text
 from worker.usage import is_variable
 
 _UNKNOWN_NAME = re.compile(r"(?:name|named|attribute|argument|variable|KeyError:) '(?:\w+\.)*(\w+)'")
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[sdr]")
 _BUILT_IN = {name for kind in (builtins, str, list, dict, set) for name in dir(kind)} | sys.stdlib_module_names
 
 
@@ -104,4 +105,6 @@ def reword(site: Site, clues: Clues) -> Edits:
         for was, becomes in pairs:
             if was in new and (was not in becomes or becomes not in new):
                 new = new.replace(was, becomes, 1)
-        yield site.source.rewrite(site.line, code[:start] + new + code[end:]), 0.08
+        # Writing the test's value where a placeholder stood would be a special case for that test.
+        if _PLACEHOLDER.findall(new) == _PLACEHOLDER.findall(code[start:end]):
+            yield site.source.rewrite(site.line, code[:start] + new + code[end:]), 0.08

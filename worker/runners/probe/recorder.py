@@ -100,7 +100,7 @@ class Recorder:
 
     def begin(self) -> None:
         self._watch()
-        if self._job.get("trace"):
+        if self._job.get("trace" if self._collected else "trace_imports"):
             self._tracer.start()
 
     def describe(self, error: BaseException) -> dict[str, Any]:

@@ -1,0 +1,56 @@
+"""Slips in literals: an f-string without its `f`, and a list of words that lacks one."""
+
+import re
+
+from worker.clues import Clues
+from worker.locate import Site
+from worker.propose.statements import Edits
+from worker.source import Edit
+from worker.syntax import first_line, last_line, text, walk
+
+_UNFILLED = re.compile(r"""["'].*\{[A-Za-z_][^{}]*\}""")
+
+
+def edit_literals(site: Site, clues: Clues) -> Edits:
+    yield from _fill_in(site)
+    yield from _add_word(site, clues)
+
+
+def _fill_in(site: Site) -> Edits:
+    """Every piece of the statement gets its prefix at once, since a message is often written over several lines."""
+    statement, source = site.statement, site.source
+    if not statement or ".format" in source.text(statement.first, statement.last):
+        return
+    lines = [line.encode() for line in source.lines[statement.first - 1 : statement.last]]
+    pieces = [
+        node
+        for node in walk(statement.node)
+        if node.type == "string" and last_line(node) <= statement.last and _UNFILLED.match(text(node))
+    ]
+    for row, column in (node.start_point for node in reversed(pieces)):
+        line = lines[row + 1 - statement.first]
+        lines[row + 1 - statement.first] = line[:column] + b"f" + line[column:]
+    if any(first_line(node) == site.line for node in pieces):
+        yield Edit(statement.first, statement.last + 1, tuple(line.decode() for line in lines)), 0.4
+
+
+def _add_word(site: Site, clues: Clues) -> Edits:
+    """Appends a word that the test uses to a collection of words, spelt as its neighbours are."""
+    for last in site.source.syntax.nodes(site.line):
+        holder = last.parent
+        if (
+            last.type != "string"
+            or not holder
+            or holder.type not in ("tuple", "list", "set")
+            or last.next_named_sibling
+        ):
+            continue
+        members = [text(member)[1:-1] for member in holder.named_children]
+        case = str.upper if all(map(str.isupper, members)) else str.lower if all(map(str.islower, members)) else str
+        texts = " ".join(literal[1:-1] for literal in clues.test_literals)
+        found = sorted({case(word) for word in re.findall(r"[A-Za-z][\w-]+", texts)}.difference(members))
+        weights = {word: 5 if word.lower().removesuffix("s") in clues.title_words else 1 for word in found[:80]}
+        quote = text(last)[-1]
+        for word, weight in weights.items():
+            code = site.source.syntax.splice(site.line, (last, f"{text(last)}, {quote}{word}{quote}"))
+            yield site.source.rewrite(site.line, code), 0.1 * weight / max(sum(weights.values()), 10)
