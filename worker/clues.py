@@ -1,5 +1,7 @@
 """The words and values in a failure that hint at where the fault is and what the fix says."""
 
+import builtins
+import keyword
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +18,7 @@ from worker.syntax import first_line, last_line
 from worker.workspace import Workspace
 
 _TESTS_READ = 3
+_COMMONPLACE = frozenset({*dir(builtins), *keyword.kwlist, "self", "where"})
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,8 @@ def read_clues(workspace: Workspace, failure: Failure) -> Clues:
         error=first[0].message.strip() if first else "",
         test=test,
         intent=intent,
-        error_names=frozenset(re.findall(r"[^\W\d]\w*", " ".join(messages))),
-        test_names=frozenset(token.text for token in tokens if token.kind == "name"),
+        error_names=frozenset(re.findall(r"[^\W\d]\w*", " ".join(messages))) - _COMMONPLACE,
+        test_names=frozenset(token.text for token in tokens if token.kind == "name") - _COMMONPLACE,
         test_literals=frozenset(token.text for token in tokens if token.kind in ("string", "number")),
         intent_tokens=frozenset(token.text for token in tokenize(intent)) | frozenset(re.findall(r"\w+", intent)),
         title_words=words(" ".join([intent, *(target.test.rpartition("/")[2] for target in first)])),

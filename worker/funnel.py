@@ -73,6 +73,12 @@ class Funnel:
         old = reached(site.source, before.values()) & {line.strip() for line in text(function).splitlines()}
         lost = old - reached(candidate.fixed_source, (result.lines for result in run.results.values()))
         edited = {line.strip() for line in candidate.old_code.splitlines()}
+        edited |= {
+            site.source.line(line).strip()
+            for target in failure.targets
+            for path, line in target.frames
+            if path == site.source.path
+        }
         return bool(lost - edited) and not any(line.startswith(("raise", "except")) for line in lost)
 
     def _stands_alone(self, lane: Lane, test: str) -> bool:

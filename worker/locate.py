@@ -121,7 +121,16 @@ def _weigh(workspace: Workspace, failure: Failure, clues: Clues, coverage: _Cove
     kept = {place: found + hints.get(place, []) for place, found in kept.items() if workspace.editable(place[0])}
     for place, found in (*_names(workspace, clues, list(kept)), *_wrong_text(workspace, clues, list(kept))):
         kept[place].append(found)
+    for (path, line), reasons in kept.items():
+        if source := workspace.source(path):
+            reasons.append((_intricacy(source.line(line)), ""))
     return kept
+
+
+def _intricacy(code: str) -> float:
+    """A long line, or a condition, has more ways to be wrong."""
+    tokens = [token.text for token in tokenize(code)]
+    return 0.5 * math.log(min(len(tokens) + 1, 20) / 8) + 0.4 * bool({"if", "elif", "while"}.intersection(tokens))
 
 
 def _changeable(workspace: Workspace, path: str, line: int) -> bool:

@@ -28,11 +28,11 @@ from worker.source import Edit
 from worker.syntax import text
 from worker.workspace import Workspace
 
-_BEST_LIKELIHOOD = 0.05
+_BEST_LIKELIHOOD = 0.01
 """About what a site's best candidate is worth. A site is not looked at until the search has come down to that."""
 _WORTH_REPEATING = 0.003
-
-FROM_REQUEST = Origin("search", "the request's own words")
+_ADAPTING = threading.Lock()
+"""The first call counts the team's habits, which each lane would otherwise do for itself."""
 
 
 @contextmanager
@@ -76,7 +76,7 @@ def _candidates(
     for origin, edits in _rules(workspace, failure, clues, site, surroundings):
         found += (Candidate(site, (edit,), likelihood, origin) for edit, likelihood in edits if likelihood)
     if "NoneType" in clues.error:
-        found = [replace(each, likelihood=each.likelihood * 4) if _checks_for_none(each) else each for each in found]
+        found = [replace(each, likelihood=each.likelihood * _none_check(each, failure)) for each in found]
     yield from found
     for candidate in found:
         if candidate.likelihood >= _WORTH_REPEATING:
@@ -84,13 +84,18 @@ def _candidates(
                 yield replace(candidate, edits=twins, likelihood=candidate.likelihood * 0.15)
 
 
-def _checks_for_none(candidate: Candidate) -> bool:
-    return " is " in candidate.new_code and {"is", "None"} <= candidate.gained.keys()
+def _none_check(candidate: Candidate, failure: Failure) -> float:
+    """How much likelier a check for None is after an error about None, above all on the variable that held it."""
+    if " is " not in candidate.new_code or not {"is", "None"} <= candidate.gained.keys():
+        return 1
+    return 20 if any(candidate.gained[name] for name in failure.targets[0].unset) else 2
 
 
 def _adapted(site: Site, surroundings: Surroundings, clues: Clues, history: History) -> Iterator[Candidate]:
     function = text(site.source.syntax.function(site.line))
-    for found in history.adapt(site.code, surroundings.scope, function=function, intent=clues.intent):
+    with _ADAPTING:
+        adaptations = history.adapt(site.code, surroundings.scope, function=function, intent=clues.intent)
+    for found in adaptations:
         origin = Origin("search", "an edit that is common in past fixes", edit=found.edit)
         if patch := found.patch:
             origin = Origin("search", "a past patch", patch.commit, patch.intent, patch.url or "", found.edit)
@@ -110,7 +115,7 @@ def _rules(
     yield built_in, edit_literals(site, clues)
     yield built_in, edit_statements(site, surroundings)
     yield Origin("search", "what this branch removed"), restore_removed(site, workspace.branch.hunks(site.source))
-    yield FROM_REQUEST, follow_request(site, clues.intent)
+    yield Origin("search", "the request's own words"), follow_request(site, clues.intent)
     yield Origin("search", "the expected text"), reword(site, clues)
     for target in failure.targets[:3]:
         yield Origin("search", "the error message"), follow_error(site, surroundings, target)

@@ -21,6 +21,8 @@ class Result:
     message: str = ""
     compared: tuple[str, ...] = ()
     """The two sides of the assertion that failed."""
+    unset: tuple[str, ...] = ()
+    """The variables, and attributes of `self`, that held None in the project's innermost frame."""
     frames: tuple[Line, ...] = ()
     """The project's part of the traceback, outermost first."""
     lines: tuple[Line, ...] = ()

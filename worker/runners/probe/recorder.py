@@ -10,6 +10,7 @@ import threading
 import time
 import traceback
 from collections.abc import Generator
+from contextlib import suppress
 from functools import lru_cache
 from types import FrameType
 from typing import Any
@@ -112,6 +113,10 @@ class Recorder:
         if cause:
             walked += traceback.walk_tb(cause.__traceback__)
         frames = [(self._tracer.path(frame.f_code.co_filename), line) for frame, line in walked]
+        ours = [frame for frame, _ in walked if self._tracer.path(frame.f_code.co_filename)]
+        values = dict(ours[-1].f_locals) if ours else {}
+        with suppress(Exception):
+            values.update(vars(values["self"]))
         if isinstance(error, SyntaxError) and error.filename:
             frames.append((self._tracer.path(error.filename), error.lineno or 1))
         message = "".join(traceback.format_exception_only(type(error), error))
@@ -120,6 +125,7 @@ class Recorder:
         return {
             "kind": type(error).__name__,
             "message": re.sub(r"\x1b\[[0-9;]*m", "", message)[:4000],
+            "unset": [str(name) for name, value in values.items() if value is None][:100],
             "frames": [frame for frame in frames if frame[0] and frame[1]][-40:],
             "compared": self._compared if isinstance(error, AssertionError) else [],
         }
