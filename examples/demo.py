@@ -49,8 +49,11 @@ def test_full_boxes():
     assert box_count(["mug"] * 12, 6) == 2
 
 
-def test_what_is_left_over_needs_a_box_too():
+def test_one_left_over():
     assert box_count(["mug"] * 13, 6) == 3
+
+
+def test_a_single_item():
     assert box_count(["mug"], 4) == 1
 
 
@@ -65,7 +68,8 @@ def main() -> int:
     model = os.environ.get("SARGAM_MODEL") or MODEL
     with tempfile.TemporaryDirectory(prefix="sargam-demo-") as name, Hub(Path(name, "github")) as hub:
         folder, shop = Path(name), _shop_with_history(hub)
-        console.print(f"[bold]1.[/] A GitHub on {hub.url} holds acme/shop. Starting `sargam serve` with {model}.")
+        console.print(f"[bold]1.[/] A GitHub on {hub.url} holds acme/shop.")
+        console.print(f"   Starting `sargam serve`, with the model {model}.", markup=False)
         with Bot(hub, folder / "home", model=model) as bot:
             hub.install(shop)
             bot.settle()
@@ -76,7 +80,7 @@ def main() -> int:
             console.print(f"[bold]3.[/] Pull request {pull.number} adds this, and CI goes red:")
             console.print(Syntax(BOXES.strip(), "python", background_color="default", padding=(1, 3)))
             output = _run_ci(pull, folder / "ci-1").stdout
-            console.print("   " + "\n   ".join(output.splitlines()[-2:]), style="red", markup=False)
+            console.print("   " + "\n   ".join(output.splitlines()[-3:]), style="red", markup=False)
             began = time.monotonic()
             pull.fail_actions({"test": output})
             with console.status("Sargam is repairing it"):

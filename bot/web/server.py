@@ -29,9 +29,8 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise SargamError(
-            f"cannot listen on {host}:{port} ({error.strerror}); choose another --host or --port"
-        ) from None
+        cause = str(error.strerror).partition(" (")[0]
+        raise SargamError(f"cannot listen on {host}:{port} ({cause}); choose another --host or --port") from None
 
 
 @contextmanager
