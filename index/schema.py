@@ -50,7 +50,10 @@ class StoredPatch(Base):
     """Never updated: a patch that changes gets a new serial, and so a new vector."""
 
     __tablename__ = "patches"
-    __table_args__ = (Index("patches_by_fingerprint", "repository", "fingerprint", unique=True),)
+    __table_args__ = (
+        Index("patches_by_fingerprint", "repository", "fingerprint", unique=True),
+        Index("patches_by_commit", "repository", "commit"),
+    )
 
     repository: Mapped[int] = _repository()
     serial: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)

@@ -61,11 +61,8 @@ def _store_commits(connection: Connection, repository: int, commits: Sequence[Co
     ]
     if rows:
         connection.execute(insert(StoredCommit.__table__), rows)  # type: ignore[arg-type]
-    targets = {commit.reverts for commit in commits if commit.reverts and commit.sha not in known}
-    # Deleting scans the repository's patches. Newest first, a reverted commit is seldom stored yet.
-    stored = query.where(StoredCommit.sha.in_(targets - {row["sha"] for row in rows}))
-    if present := list(connection.scalars(stored)):
-        connection.execute(delete(StoredPatch).filter_by(repository=repository).where(StoredPatch.commit.in_(present)))
+    if targets := {commit.reverts for commit in commits if commit.reverts}:
+        connection.execute(delete(StoredPatch).filter_by(repository=repository).where(StoredPatch.commit.in_(targets)))
     undone = select(StoredCommit.reverts).where(StoredCommit.reverts.in_([commit.sha for commit in commits]))
     return {sha for sha in connection.scalars(undone.where(StoredCommit.repository == repository)) if sha}
 

@@ -43,3 +43,4 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Text, nullable=False) for name in texts),
     )
     op.create_index("patches_by_fingerprint", "patches", ["repository", "fingerprint"], unique=True)
+    op.create_index("patches_by_commit", "patches", ["repository", "commit"])
