@@ -4,10 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from tree_sitter import Node
+
 from index.tokens import tokenize
 from worker.locate import DEBUGGING, Site
 from worker.report import Change, Origin
 from worker.source import Edit, Source
+from worker.syntax import first_line
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,16 @@ class Candidate:
     @cached_property
     def fixed_source(self) -> Source:
         return Source(self.site.source.path, self.change.after)
+
+    @cached_property
+    def functions(self) -> tuple[Node, Node] | None:
+        """The site's function, without the edits and with them."""
+        before = self.site.source.syntax.function(self.site.line)
+        if not before:
+            return None
+        above = (edit for edit in self.edits if edit.stop <= first_line(before))
+        shift = sum(len(edit.lines) - (edit.stop - edit.first) for edit in above)
+        return before, self.fixed_source.syntax.function(first_line(before) + shift) or before
 
     @property
     def change(self) -> Change:

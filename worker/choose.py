@@ -16,7 +16,6 @@ from worker.candidate import Candidate, count_tokens
 from worker.clues import Clues
 from worker.locate import Site
 from worker.reproduce import Failure
-from worker.syntax import first_line
 from worker.usage import unread
 
 THRESHOLD = 0.5
@@ -116,16 +115,9 @@ def _meaningful(tokens: Counter[str]) -> int:
 @lru_cache(maxsize=128)
 def _tidiness(candidate: Candidate) -> float:
     """An author's fix puts an idle variable to use far more often than it leaves one idle."""
-    site = candidate.site
-    function = site.source.syntax.function(site.line)
-    if not function:
+    if not candidate.functions:
         return 1.0
-    fixed = candidate.fixed_source
-    shift = sum(
-        len(edit.lines) - (edit.stop - edit.first) for edit in candidate.edits if edit.stop <= first_line(function)
-    )
-    after = fixed.syntax.function(first_line(function) + shift)
-    idle, idle_after = unread(function), unread(after or function)
+    idle, idle_after = map(unread, candidate.functions)
     return (0.05 if idle_after - idle else 1) * (5 if idle - idle_after else 1)
 
 

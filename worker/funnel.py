@@ -1,6 +1,7 @@
 """The quick stages of validation: a candidate compiles, passes the failing tests, and passes those that cover it."""
 
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Literal
 
 from worker.candidate import Candidate
@@ -17,6 +18,7 @@ Screening = Literal["invalid", "failed", "hung", "passed"]
 _LEAST_SECONDS = 0.05
 _SECONDS_IF_HUNG = 0.1
 _MOST_RETRACED = 30
+_QUICK_SUITE_SECONDS = 3
 _SLACK = 4
 _PATIENT_SLACK = 15
 
@@ -27,9 +29,18 @@ class Funnel:
         self._targets = list(failure.names)
         """Ordered so that the test that last stopped a candidate comes first."""
         self._watched: list[str] = []
-        """Passing tests that some candidate broke in its final run."""
+        """Passing tests that some candidate broke, the latest first."""
         self._alone: dict[str, bool] = {}
         self._scope = sorted(set(map(file_of, failure.names or list(failure.passing)[:1])))
+        results = failure.baseline.results
+        if failure.suite_seconds < _QUICK_SUITE_SECONDS:
+            self._scope = sorted(set(map(file_of, results)))
+        others = [
+            test for test in failure.baseline.passed if test not in failure.passing and file_of(test) in self._scope
+        ]
+        spent = accumulate(results[test].seconds + 0.001 for test in others)
+        self._untraced = [test for test, total in zip(others, spent, strict=True) if total < _QUICK_SUITE_SECONDS / 2]
+        """Passing tests that may or may not cover a candidate."""
         self._needs_import = any(target.collector for target in failure.targets)
 
     def watch(self, tests: tuple[str, ...]) -> None:
@@ -46,10 +57,11 @@ class Funnel:
             if killer := next((test for test in targets if test not in run.passed), None):
                 self._targets = [killer, *(test for test in targets if test != killer)]
                 return _screening(run, False)
-        for tests in (self._covering(candidate), self._watched):
+        for tests in (self._watched, self._covering(candidate), self._untraced if candidate.swappable else []):
             passed = set(self._run(lane, candidate, tests, True, new=False).passed) if tests else set()
             killer = next((test for test in tests if test not in passed), None)
             if killer and self._stands_alone(lane, killer):
+                self.watch((killer,))
                 return "failed"
         return "passed"
 
@@ -73,12 +85,10 @@ class Funnel:
         old = reached(site.source, before.values()) & {line.strip() for line in text(function).splitlines()}
         lost = old - reached(candidate.fixed_source, (result.lines for result in run.results.values()))
         edited = {line.strip() for line in candidate.old_code.splitlines()}
-        edited |= {
-            site.source.line(line).strip()
-            for target in failure.targets
-            for path, line in target.frames
-            if path == site.source.path
-        }
+        if any(candidate.gained[word] for word in ("if", "and", "or")):
+            # A new guard is meant to keep the test from the line that crashed.
+            crashed = (line for target in failure.targets for path, line in target.frames if path == site.source.path)
+            edited |= {site.source.line(line).strip() for line in crashed}
         return bool(lost - edited) and not any(line.startswith(("raise", "except")) for line in lost)
 
     def _stands_alone(self, lane: Lane, test: str) -> bool:

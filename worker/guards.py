@@ -10,6 +10,7 @@ from worker.clues import Clues
 from worker.reproduce import Failure
 from worker.source import Source
 from worker.syntax import ancestors, first_line, last_line
+from worker.usage import dead_statements
 from worker.workspace import Workspace
 
 _ESCAPES = frozenset(
@@ -83,6 +84,12 @@ def _special_case(candidate: Candidate, clues: Clues) -> bool:
     return False
 
 
+def leaves_dead_code(candidate: Candidate) -> bool:
+    """Overriding a statement is deleting it in disguise, and no author would write that."""
+    before, after = map(dead_statements, candidate.functions) if candidate.functions else (0, 0)
+    return after > before
+
+
 def undoes_the_branch(workspace: Workspace, candidate: Candidate) -> bool:
     """Whether nothing would be left of what the branch did to the source, in its words or in others."""
     branch, change = workspace.branch, candidate.change
@@ -97,10 +104,10 @@ def undoes_the_branch(workspace: Workspace, candidate: Candidate) -> bool:
     head, fixed = _tokens(candidate.site.source), _tokens(candidate.fixed_source)
     if fixed == base:
         return True
-    added = Counter(head) - Counter(base)
+    added, left = Counter(head) - Counter(base), Counter(fixed) - Counter(base)
     # Putting one new name for another corrects the branch, where putting `>=` for a new `<` reverses it.
-    renames = any(token.isidentifier() and not iskeyword(token) for token in Counter(fixed) - Counter(base))
-    return bool(added) and not added & (Counter(fixed) - Counter(base)) and not renames
+    renames = any(token.isidentifier() and not iskeyword(token) for token in left)
+    return bool(added and left) and not added & left and not renames
 
 
 def _tokens(source: Source) -> list[str]:

@@ -1,5 +1,6 @@
 """Step 3: lists the candidates that need no model: past patches adapted to each site, and edits from the evidence."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -30,6 +31,8 @@ from worker.workspace import Workspace
 
 _BEST_LIKELIHOOD = 0.01
 """About what a site's best candidate is worth. A site is not looked at until the search has come down to that."""
+_ALWAYS_READ = 10
+"""The first sites are looked at early, because there the error may spell out the fix."""
 _WORTH_REPEATING = 0.003
 _ADAPTING = threading.Lock()
 """The first call counts the team's habits, which each lane would otherwise do for itself."""
@@ -62,9 +65,9 @@ def search(
     workspace: Workspace, failure: Failure, clues: Clues, sites: list[Site], history: History | None
 ) -> Frontier:
     frontier = Frontier()
-    for site in sites:
+    for rank, site in enumerate(sites):
         expansion = partial(_candidates, workspace, failure, clues, history, site)
-        frontier.defer(expansion, site.probability * _BEST_LIKELIHOOD)
+        frontier.defer(expansion, site.probability * (0.3 if rank < _ALWAYS_READ else _BEST_LIKELIHOOD))
     return frontier
 
 
@@ -77,6 +80,13 @@ def _candidates(
         found += (Candidate(site, (edit,), likelihood, origin) for edit, likelihood in edits if likelihood)
     if "NoneType" in clues.error:
         found = [replace(each, likelihood=each.likelihood * _none_check(each, failure)) for each in found]
+    if (
+        re.search(r"TypeError: .* arguments?\b", clues.error)
+        and (site.source.path, site.line) in failure.targets[0].frames
+    ):
+        found = [
+            replace(each, likelihood=each.likelihood * 8) if (each.gained + each.lost)[","] else each for each in found
+        ]
     yield from found
     for candidate in found:
         if candidate.likelihood >= _WORTH_REPEATING:

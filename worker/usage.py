@@ -1,10 +1,12 @@
-"""How a function binds and reads its variables."""
+"""How a function binds and reads its variables, and which of its statements do nothing."""
 
-from collections import Counter
+from itertools import pairwise
 
 from tree_sitter import Node
 
 from worker.syntax import is_field, text, walk
+
+_LEAVING = ("return_statement", "raise_statement", "break_statement", "continue_statement")
 
 
 def is_variable(node: Node) -> bool:
@@ -22,14 +24,18 @@ def is_bound(node: Node) -> bool:
     return assigned or parameter or holder == "as_pattern_target"
 
 
-def unread(function: Node) -> Counter[str]:
-    """Variables that are never read, and those that the very next statement overwrites."""
+def unread(function: Node) -> set[str]:
     names = [node for node in walk(function) if is_variable(node)]
-    read = {text(node) for node in names if not is_bound(node)} | {"self", "cls", "_"}
-    idle = Counter({text(node) for node in names} - read)
-    for node in filter(is_bound, names):
-        statement = node.parent and node.parent.parent
-        following = statement and statement.type == "expression_statement" and statement.next_named_sibling
-        if following and text(following).startswith(f"{text(node)} = "):
-            idle[text(node)] += sum(text(other) == text(node) for other in walk(following) if is_variable(other)) == 1
-    return +idle
+    return set(map(text, names)) - {text(node) for node in names if not is_bound(node)} - {"self", "cls", "_"}
+
+
+def dead_statements(function: Node) -> int:
+    """How many statements cannot be reached, or assign what the very next one overwrites."""
+    count = 0
+    for block in (node for node in walk(function) if node.type == "block"):
+        for one, following in pairwise(node for node in block.named_children if node.type != "comment"):
+            target, assigns, _ = text(one).partition(" = ")
+            overwritten = assigns and text(following).startswith(target + assigns)
+            uses = sum(text(node) == target for node in walk(following))
+            count += one.type in _LEAVING or bool(overwritten and uses == 1)
+    return count

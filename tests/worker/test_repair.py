@@ -171,3 +171,17 @@ def test_a_cancelled_repair_stops_in_the_middle_of_a_test(tmp_path):
     until = time.monotonic() + 1.5
     with pytest.raises(Cancelled):
         repair(tmp_path, request(budget=3000, cancelled=lambda: time.monotonic() > until))
+
+
+@pytest.mark.parametrize(
+    ("broken", "mended", "check"),
+    [
+        ("POSTAGE = 4\ndef f(n):\n    return n + POSTGAE\n", "n + POSTAGE", "f(1) == 5"),
+        ("def f(name):\n    return 'Hi {name}'\n", "f'Hi {name}'", "f('Bo') == 'Hi Bo'"),
+        ("def f(n):\n    return f'{n} fiels found'\n", "{n} files found", "f(2) == '2 files found'"),
+        ("def f(text):\n    return text.strip()\n", "if text is None:", "f(None) is None and f(' a') == 'a'"),
+    ],
+)
+def test_one_test_is_enough_where_the_failure_spells_out_the_fix(tmp_path, broken, mended, check):
+    files = {"shop.py": broken, "test_shop.py": f"from shop import f\ndef test_f():\n    assert {check}\n"}
+    assert mended.encode() in repaired(tmp_path, files)

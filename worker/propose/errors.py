@@ -61,7 +61,8 @@ def _respell(site: Site, surroundings: Surroundings, unknown: str) -> Edits:
             )
             yield _spliced(site, node, f'"{text(node)}"'), 0.6 if ahead else 0.01
         elif node.type == "attribute" and text(node.named_children[0]) == unknown:
-            yield _spliced(site, node, text(node.named_children[-1])), 0.1
+            name = text(node.named_children[-1])
+            yield _spliced(site, node, name), 0.6 if name in surroundings.scope.names else 0.02
         elif node.type == "attribute" and text(node.named_children[-1]) == unknown:
             module = text(node.named_children[0])
             for home in standard_homes(unknown):
