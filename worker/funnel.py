@@ -35,12 +35,10 @@ class Funnel:
         results = failure.baseline.results
         if failure.suite_seconds < _QUICK_SUITE_SECONDS:
             self._scope = sorted(set(map(file_of, results)))
-        others = [
-            test for test in failure.baseline.passed if test not in failure.passing and file_of(test) in self._scope
-        ]
+        others = [test for test in failure.baseline.passed if file_of(test) in self._scope]
         spent = accumulate(results[test].seconds + 0.001 for test in others)
-        self._untraced = [test for test, total in zip(others, spent, strict=True) if total < _QUICK_SUITE_SECONDS / 2]
-        """Passing tests that may or may not cover a candidate."""
+        self._others = [test for test, total in zip(others, spent, strict=True) if total < _QUICK_SUITE_SECONDS / 2]
+        """As many of the passing tests as a survivor can afford to run."""
         self._needs_import = any(target.collector for target in failure.targets)
 
     def watch(self, tests: tuple[str, ...]) -> None:
@@ -57,7 +55,9 @@ class Funnel:
             if killer := next((test for test in targets if test not in run.passed), None):
                 self._targets = [killer, *(test for test in targets if test != killer)]
                 return _screening(run, False)
-        for tests in (self._watched, self._covering(candidate), self._untraced if candidate.swappable else []):
+        # Coverage says nothing about a line that runs on import.
+        rest = [test for test in self._others if test not in self._failure.passing or not candidate.swappable]
+        for tests in (self._watched, self._covering(candidate), rest):
             passed = set(self._run(lane, candidate, tests, True, new=False).passed) if tests else set()
             killer = next((test for test in tests if test not in passed), None)
             if killer and self._stands_alone(lane, killer):

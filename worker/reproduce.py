@@ -161,7 +161,7 @@ def _against_base(workspace: Workspace, failure: Failure) -> Failure:
         return failure
     old = [test for test in failure.names if not any(path.endswith(file_of(test)) for path in branch.added)]
     hang = _patience(failure)
-    run = _rerun(workspace, old, branch.on_base, request.budget / 10, hang=hang) if old else Run()
+    run = _rerun(workspace, old, branch.on_base, request.budget / 6, hang=hang) if old else Run()
     failed = {test for test in run.failed if run.results[test].kind != "Stopped"}
     on_base = tuple(test for test in failure.names if test in failed)
     targets = tuple(target for target in failure.targets if target.test not in failed)
