@@ -6,6 +6,7 @@ WEIGHTS holds the three files that `pretrain completer` wrote. A line that also 
 same two neighbours, is left out.
 """
 
+import math
 import random
 import time
 from collections import defaultdict
@@ -114,7 +115,8 @@ def report(results: dict[str, dict[str, list[float]]]) -> None:
         print(f"  similarity less the twin's: {gain(result['similarity'], twin['similarity'])}")
         for measure in ("decode", "long decode", "whole", "long whole"):
             total = sum(result[measure])
-            print(f"  {measure}: {1000 * total / len(result[measure]):.2f} ms, {sum(twin[measure]) / total:.1f}x")
+            if not math.isnan(total):
+                print(f"  {measure}: {1000 * total / len(result[measure]):.2f} ms, {sum(twin[measure]) / total:.1f}x")
         print(f"  tokens written: {sum(result['tokens']) / len(result['tokens']):.1f}")
     for measure in ("exact", "similarity"):
         print(

@@ -29,7 +29,7 @@ from worker.propose.scope import survey
 Offers = Sequence[tuple[str, float]]
 Result = dict[str, Any]
 REFINED = 3
-NO_CLUES = Clues("", "", "", "", *[frozenset[str]()] * 5)
+NO_CLUES = Clues("", "", "", *[frozenset[str]()] * 5)
 
 
 def search(case: Case) -> Offers:

@@ -1,7 +1,7 @@
 """Trains the shipped models from nothing, on what `bench.models.data` gathered.
 
-python -m bench.models.pretrain completer TRAINING DEVELOPMENT OUT
 python -m bench.models.pretrain editor TRAINING DEVELOPMENT OUT
+python -m bench.models.pretrain completer TRAINING DEVELOPMENT OUT
 """
 
 import os
@@ -31,7 +31,8 @@ from worker.models.training.loop import Lessons, Plan, assess, fit
 from worker.models.training.muon import Muon
 
 app = typer.Typer(pretty_exceptions_enable=False)
-VOCABULARY = 3072
+RATE = 2e-3
+SMALL = Shape(width=96, heads=3, hidden=256, encoder_layers=2, decoder_layers=2, window=88)
 REPORTS = 12
 
 
@@ -42,7 +43,7 @@ class Classmates(nn.ModuleDict):
         return {f"{name} {part}": loss for name, network in self.items() for part, loss in network(batch).items()}
 
 
-def train(model: nn.Module, lessons: Lessons, seconds: float, rate: float, report: Callable[[], object]) -> None:
+def train(model: nn.Module, lessons: Lessons, seconds: float, report: Callable[[], object]) -> None:
     if torch.cuda.is_available():
         model.cuda()
         for layer in model.modules():
@@ -61,7 +62,7 @@ def train(model: nn.Module, lessons: Lessons, seconds: float, rate: float, repor
             reported += 1
             print(f"{time.monotonic() - started:4.0f} s, step {step}:", report(), flush=True)
 
-    fit(model, optimisers, lessons, Plan(10**9, rate, seconds, workers=max(0, (os.cpu_count() or 1) - 2)), progress)
+    fit(model, optimisers, lessons, Plan(10**9, RATE, seconds, workers=max(0, (os.cpu_count() or 1) - 2)), progress)
     print("at the end:", report(), flush=True)
 
 
@@ -80,43 +81,21 @@ def code_of(folder: Path) -> Code:
 
 
 @app.command()
-def completer(training: Path, development: Path, out: Path, seconds: float = 400, batch: int = 512) -> None:
-    """SANAR, its autoregressive twin and its random-glancing ablation."""
-    repositories = read(training, "code").values()
-    samples = (chain.from_iterable(lines[::7] for lines in files) for files in repositories)
-    vocabulary = Vocabulary.common(samples, VOCABULARY)
-    networks = {}
-    for name, kind in (("completer", Sanar), ("random-glancing", RandomGlancing), ("twin", Twin)):
-        torch.manual_seed(0)
-        networks[name] = kind(vocabulary, Shape())
-    model, code, unseen = Classmates(networks), Code(list(chain.from_iterable(repositories))), code_of(development)
-    held_out = [draw_gaps(networks["twin"], unseen, batch, random.Random(seed)) for seed in range(4)]
-
-    def report() -> object:
-        for name, network in networks.items():
-            storage.save(network, out / f"{name}.safetensors")
-        return losses(model, held_out)
-
-    train(model, partial(draw_gaps, networks["twin"], code, batch), seconds, 3e-3, report)
-
-
-@app.command()
 def editor(
     training: Path,
     development: Path,
     out: Path,
-    start: Path,
     seconds: float = 500,
     batch: int = 512,
     real: float = 0.25,
+    small: bool = False,
 ) -> None:
-    """The editor, starting from the completer's weights in START. REAL is the share of examples from history."""
-    teacher = storage.load(Sanar, start)
-    network = Levenshtein(teacher.vocabulary, teacher.shape)
-    network.load_state_dict(teacher.state_dict(), strict=False)
-    for layer in network.modules():
-        if isinstance(layer, nn.Dropout):
-            layer.p = 0.1
+    """The editor. REAL is the share of examples from history. SMALL is the size that a CPU can train."""
+    repositories = read(training, "code").values()
+    samples = (chain.from_iterable(lines[::7] for lines in files) for files in repositories)
+    torch.manual_seed(0)
+    network = Levenshtein(Vocabulary.common(samples, 1024 if small else 3072), SMALL if small else Shape())
+    code = Code(list(chain.from_iterable(repositories)))
     records = chain.from_iterable(read(training, "fixes").values())
     fixes = [fix_of(record) for record in records for _ in range(weight(record))]
     unseen = [fix_of(r) for r in chain.from_iterable(read(development, "fixes").values()) if r["edits"] <= 3]
@@ -128,7 +107,27 @@ def editor(
         storage.save(network, out / "editor.safetensors")
         return {"real": losses(network, [real_lesson]), "planted": losses(network, planted)}
 
-    train(network, partial(draw_drafts, network, code_of(training), fixes, real, batch), seconds, 2e-3, report)
+    train(network, partial(draw_drafts, network, code, fixes, real, batch), seconds, report)
+
+
+@app.command()
+def completer(training: Path, development: Path, out: Path, seconds: float = 400, batch: int = 512) -> None:
+    """SANAR, its autoregressive twin and its random-glancing ablation. All start from the editor in OUT."""
+    start = storage.load(Levenshtein, out / "editor.safetensors")
+    networks = {}
+    for name, kind in (("completer", Sanar), ("random-glancing", RandomGlancing), ("twin", Twin)):
+        torch.manual_seed(0)
+        networks[name] = kind(start.vocabulary, start.shape)
+        networks[name].load_state_dict(start.state_dict(), strict=False)
+    model, unseen = Classmates(networks), code_of(development)
+    held_out = [draw_gaps(start, unseen, batch, random.Random(seed)) for seed in range(4)]
+
+    def report() -> object:
+        for name, network in networks.items():
+            storage.save(network, out / f"{name}.safetensors")
+        return losses(model, held_out)
+
+    train(model, partial(draw_gaps, start, code_of(training), batch), seconds, report)
 
 
 if __name__ == "__main__":

@@ -14,11 +14,12 @@ from index.languages import PYTHON
 from worker.models.completer.sanar import Sanar
 from worker.models.network import storage
 from worker.models.network.beam import Symbols, fill
-from worker.models.network.scene import HOLE, PAD, Scene, surroundings
+from worker.models.network.scene import HOLE, PAD, Scene, loose_brackets, surroundings
 from worker.models.network.transformer import Memory, padded, stack
 from worker.models.weights import shipped
 
 _GAPS_AT_ONCE = 16
+_LOOSE = 0.2
 _BLANK = Line("", PYTHON)
 
 
@@ -64,5 +65,7 @@ class Completer:
         chances = network.length_logits(memory)[0].softmax(-1).tolist()
         lengths = sorted(range(len(chances)), key=lambda length: -chances[length])[:width]
         (beam,) = fill([{((), (HOLE,) * (length + 1)): chances[length] for length in lengths}], predict, width)
-        best = sorted(beam, key=lambda key: -beam[key])[:alternatives]
-        return [(render(_BLANK, scene.decode(key[1])), beam[key]) for key in best]
+        lines = [(scene.decode(line), probability) for (_, line), probability in beam.items()]
+        # A bracket without its partner is more often a slip of writing in parallel than a line that is wanted.
+        lines = [(words, p * _LOOSE if loose_brackets(words) else p) for words, p in lines]
+        return [(render(_BLANK, words), p) for words, p in sorted(lines, key=lambda line: -line[1])[:alternatives]]

@@ -14,7 +14,7 @@ from worker.models.network.transformer import Batch, Memory, Shape, Transformer,
 
 KEYWORD, NAME, OPERATOR, LITERAL = 1, 2, 3, 4
 _QUOTAS = {KEYWORD: 1 / 2, NAME: 1 / 4, OPERATOR: 1 / 4}
-_GLANCE_RATIO = 0.5
+_GLANCE_RATIOS = -0.4, 0.9
 _COPY_TEMPERATURE = 0.3
 
 
@@ -84,8 +84,10 @@ class Sanar(Transformer):
             with torch.no_grad():
                 guess = self.distribution(self.write(inputs, lengths, memory), memory).argmax(-1)
             mistakes = ((guess != target) & hidden).sum(1)
-            # Rounding at random keeps the proportion on short lines too.
-            counts = (mistakes * _GLANCE_RATIO + torch.rand(len(target), device=self.device)).floor()
+            # At one fixed ratio, a line with nothing revealed would be a line guessed right, and the network would
+            # be overconfident in use, where nothing is ever revealed at first.
+            ratios = torch.empty(len(target), device=self.device).uniform_(*_GLANCE_RATIOS).clamp(min=0)
+            counts = (mistakes * ratios).round()
             shown = glance(batch["syntax"], counts, self.guided_share)
             inputs, hidden = self.reveal(inputs, target, shown, memory), hidden & ~shown
         probabilities = self.distribution(self.write(inputs, lengths, memory), memory)

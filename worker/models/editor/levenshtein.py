@@ -78,8 +78,8 @@ def lesson(examples: Sequence[tuple[Scene, Sequence[str], Sequence[str]]], rng: 
     scenes = [scene for scene, _, _ in examples]
     return {
         **stack(scenes),
-        "views": stack_views(views, 8),
-        "answers": padded(answers, 8),
+        "views": stack_views(views, 4),
+        "answers": padded(answers, 4),
         "line": padded([[scene.line_start, *scene.line] for scene in scenes]),
         "target": padded(targets),
     }
@@ -134,7 +134,7 @@ class Levenshtein(Transformer):
             own = _edit_views([*filter(None, line)], start, draft[1 : draft.index(END)], [*filter(None, target)])
             views += own[0]
             answers += own[1]
-        states, wanted = self.read(stack_views(views, 8), memory), padded(answers, 8).to(self.device)
+        states, wanted = self.read(stack_views(views, 4), memory), padded(answers, 4).to(self.device)
         return self._imitate(states[::2], wanted[::2], DELETE) + self._imitate(states[1::2], wanted[1::2], OPEN)
 
     def _imitate(self, states: Tensor, answers: Tensor, head: int) -> Tensor:

@@ -13,6 +13,7 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import Self
 
+from index.edits.spans import CLOSERS
 from index.tokens import tokenize
 
 # Each holds a space, which no token outside quotes can.
@@ -44,6 +45,17 @@ def lex(line: str) -> tuple[str, ...]:
 
 def fits(text: str) -> bool:
     return len(text) <= _WIDEST and 0 < len(lex(text)) <= LONGEST_LINE
+
+
+def loose_brackets(words: Iterable[str]) -> list[str]:
+    """The brackets whose partners are not on the line."""
+    loose: list[str] = []
+    for word in words:
+        if loose and CLOSERS.get(loose[-1]) == word:
+            loose.pop()
+        elif word in CLOSERS or word in CLOSERS.values():
+            loose.append(word)
+    return loose
 
 
 def code_lines(code: str) -> list[str]:

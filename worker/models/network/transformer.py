@@ -13,6 +13,7 @@ from worker.models.network.scene import BUCKETS, COLUMNS, PAD, RESERVED, ROWS, S
 
 Batch = dict[str, Tensor]
 _SLOT_EMBEDDINGS = 96
+_MANY = 4
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,6 @@ class Layer(nn.Module):
         self.feed_norm = nn.LayerNorm(shape.width)
         self.feed_in = nn.Linear(shape.width, shape.hidden, bias=False)
         self.feed_out = nn.Linear(shape.hidden, shape.width, bias=False)
-        self.dropout = nn.Dropout(0.0)
 
     def split(self, x: Tensor, parts: int) -> tuple[Tensor, ...]:
         return x.view(*x.shape[:2], parts, self.heads, -1).permute(2, 0, 3, 1, 4).unbind()
@@ -79,13 +79,12 @@ class Layer(nn.Module):
 
     def attend(self, x: Tensor, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
         attended = F.scaled_dot_product_attention(queries, keys, values, mask)
-        return self.add(x, self.attention_out(attended.transpose(1, 2).flatten(2)))
+        change: Tensor = self.attention_out(attended.transpose(1, 2).flatten(2))
+        return x + change
 
     def feed(self, x: Tensor) -> Tensor:
-        return self.add(x, self.feed_out(F.gelu(self.feed_in(self.feed_norm(x)))))
-
-    def add(self, x: Tensor, change: Tensor) -> Tensor:
-        return x + (self.dropout(change) if self.training else change)
+        change: Tensor = self.feed_out(F.gelu(self.feed_in(self.feed_norm(x))))
+        return x + change
 
 
 class EncoderLayer(Layer):
@@ -109,7 +108,8 @@ class DecoderLayer(Layer):
         # All the lines of one scene query it together, so its keys and values are never copied.
         (queries,) = self.split(self.scene_query(self.scene_norm(x)).view(len(keys), -1, x.shape[-1]), 1)
         attended = F.scaled_dot_product_attention(queries, keys, values)
-        return self.add(x, self.scene_out(attended.transpose(1, 2).reshape(x.shape)))
+        change: Tensor = self.scene_out(attended.transpose(1, 2).reshape(x.shape))
+        return x + change
 
 
 class Transformer(nn.Module):
@@ -122,6 +122,7 @@ class Transformer(nn.Module):
         self.slots = self.embedding(_SLOT_EMBEDDINGS)
         self.rows = self.embedding(ROWS)
         self.columns = self.embedding(COLUMNS)
+        self.repeats = self.embedding(2 * _MANY)
         self.spelling = nn.Linear(shape.width, shape.width, bias=False)
         self.neighbours = nn.Linear(2 * shape.width, shape.width, bias=False)
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
@@ -150,7 +151,7 @@ class Transformer(nn.Module):
         )
         identities = torch.arange(sketches.shape[1], device=self.device) % _SLOT_EMBEDDINGS
         slots = self.slots(identities) + self.spelling(self.words(sketches).sum(2))
-        x = self.embed(source, slots)
+        x = self.embed(source, slots) + self.repeats(_repeats(source))
         # Knowing its neighbours from the start lets one layer find where a phrase occurred before.
         x = x + self.neighbours(torch.cat([x.roll(1, 1), x.roll(-1, 1)], -1)) + self.rows(rows) + self.columns(columns)
         for layer in self.encoder:
@@ -187,6 +188,13 @@ class Transformer(nn.Module):
         probabilities = self.distribution(states, memory)
         probabilities[..., : len(RESERVED)] = 0
         return probabilities
+
+
+def _repeats(source: Tensor) -> Tensor:
+    """How often each symbol occurs, and whether it ever follows the same one again. Slips stand out by both."""
+    same = source[:, :, None] == source[:, None]
+    same_pair = same & same.roll((1, 1), (1, 2))
+    return same.sum(2).clamp(max=_MANY) - 1 + _MANY * (same_pair.sum(2) > 1)
 
 
 def visible(symbols: Tensor) -> Tensor:

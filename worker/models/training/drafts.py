@@ -32,11 +32,18 @@ def draw_drafts(
     network: Transformer, code: Code, fixes: Sequence[Fix], real_share: float, size: int, rng: random.Random
 ) -> Batch:
     examples: list[Example] = []
+    band = _band(code.draw(rng))
     while len(examples) < size:
         fix = rng.choice(fixes) if rng.random() < real_share else None
-        if example := _example(network, fix.line if fix else code.draw(rng), fix, rng):
+        line = fix.line if fix else code.draw(rng)
+        if _band(line) == band and (example := _example(network, line, fix, rng)):
             examples.append(example)
     return lesson(examples, rng)
+
+
+def _band(line: Line) -> int:
+    """A batch holds lines of like length, or most of the decoder's work would go on padding."""
+    return min(len(lex(line.text)) // 8, 2)
 
 
 def _example(network: Transformer, line: Line, fix: Fix | None, rng: random.Random) -> Example | None:
