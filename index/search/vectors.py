@@ -21,6 +21,8 @@ from index.search.encoders import Encoder, Vectors
 
 CODE, WORDS = 0, 1
 EXACT_UP_TO = 30_000
+# Many intents score almost alike, and eight bits cannot put them in order.
+_PRECISION = {CODE: "SQ8", WORDS: "SQfp16"}
 _BATCH = 1500
 _SHORTLIST = 600
 _MOST_UNSAVED = 20_000
@@ -116,7 +118,7 @@ class VectorIndex:
         for kind, index in enumerate(self._indexes):
             index.add(vectors[kind])
             if index.ntotal > EXACT_UP_TO and isinstance(index, faiss.IndexFlat):
-                self._indexes[kind] = _compress(index)
+                self._indexes[kind] = _compress(index, _PRECISION[kind])
 
     def _load(self) -> bool:
         """False where the file is missing, damaged, or ahead of a database that was restored from a backup."""
@@ -148,10 +150,10 @@ def _one_thread() -> Iterator[None]:
         faiss.omp_set_num_threads(threads)
 
 
-def _compress(exact: Any) -> Any:
-    """Four-bit codes are scanned for a shortlist, which eight-bit ones then put in order."""
+def _compress(exact: Any, precision: str) -> Any:
+    """Four-bit codes are scanned for a shortlist, which more precise ones then put in order."""
     vectors = exact.reconstruct_n()
-    index = faiss.index_factory(exact.d, f"PQ{exact.d // 2}x4fs,Refine(SQ8)", faiss.METRIC_INNER_PRODUCT)
+    index = faiss.index_factory(exact.d, f"PQ{exact.d // 2}x4fs,Refine({precision})", faiss.METRIC_INNER_PRODUCT)
     index.train(vectors[:: len(vectors) // 1000])
     index.add(vectors)
     return index

@@ -13,6 +13,11 @@ def sargam(*arguments, **options):
 
 
 @pytest.fixture
+def clone(tmp_path):
+    return tmp_path / "clone"
+
+
+@pytest.fixture
 def ingested(clone):
     pairs = ("while low < high:", "while low <= high:"), ("x = f(a,b)", "x = f(a, b)")
     return sargam("ingest", edited(clone, *pairs, message="Fix the [bold]bisection\x1b[2J"))
