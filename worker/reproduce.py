@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from posixpath import normpath
 
 from index.errors import SargamError
-from worker.request import RUNNING_TESTS
+from worker.request import RUNNING_TESTS, UnknownTest
 from worker.runners.command import check_tests_ran
 from worker.runners.results import COMMAND, Line, Result, Run, file_of, within
 from worker.workspace import Workspace
@@ -106,7 +106,7 @@ def _select(workspace: Workspace, baseline: Run) -> list[Result]:
                 continue
             if baseline.status is None:
                 raise SargamError(f"{name} did not finish within the budget; raise --budget")
-            raise SargamError(f"no test is called {name}; give its id as pytest prints it")
+            raise UnknownTest(f"no test is called {name}; give its id as pytest prints it")
         failing = [result for result in failing if any(named(result, name) for name in names)]
     problems = {result.test: _set_up_problem(workspace, result) for result in failing}
     if failing and all(problems.values()):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from index.errors import SargamError
 from worker.project import Project
 
 RUNNING_TESTS = "Running the tests"
@@ -53,3 +54,7 @@ class Request:
 
 class Cancelled(Exception):
     """The caller withdrew the request."""
+
+
+class UnknownTest(SargamError):
+    """A target is no test that the command collects."""

@@ -108,7 +108,7 @@ def _adapted(site: Site, surroundings: Surroundings, clues: Clues, history: Hist
     for found in adaptations:
         origin = Origin("search", "an edit that is common in past fixes", edit=found.edit)
         if patch := found.patch:
-            origin = Origin("search", "a past patch", patch.commit, patch.intent, patch.url or "", found.edit)
+            origin = Origin("search", "a past patch", patch.commit, patch.title, patch.url, found.edit)
         yield Candidate(site, (site.source.rewrite(site.line, found.text),), found.probability, origin)
 
 

@@ -23,7 +23,7 @@ from index.git import GitError
 from worker.models.weights import own_folder
 from worker.repair import confirm, repair
 from worker.report import Change, Fix, Report
-from worker.request import Cancelled, Request
+from worker.request import Cancelled, Request, UnknownTest
 from worker.sandbox.bubblewrap import SYSTEM_PATH
 from worker.setup.environment import Head, prepare
 
@@ -77,9 +77,7 @@ class Attempt:
             taste = feedback.Taste(desk.history(), desk.ledger.verdicts(desk.installation))
             try:
                 report = repair(checkout.root, request, taste, service.models)
-            except SargamError as error:
-                if not str(error).startswith("no test is called"):
-                    raise
+            except UnknownTest:
                 # CI ran a test that our command does not collect, so we go by what fails here.
                 request = replace(request, targets=())
                 report = repair(checkout.root, request, taste, service.models)
