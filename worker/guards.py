@@ -10,7 +10,7 @@ from worker.clues import Clues
 from worker.reproduce import Failure
 from worker.source import Source
 from worker.syntax import ancestors, first_line, last_line
-from worker.usage import dead_statements
+from worker.usage import dead_statements, undefined
 from worker.workspace import Workspace
 
 _ESCAPES = frozenset(
@@ -84,10 +84,16 @@ def _special_case(candidate: Candidate, clues: Clues) -> bool:
     return False
 
 
-def leaves_dead_code(candidate: Candidate) -> bool:
-    """Overriding a statement is deleting it in disguise, and no author would write that."""
+def spoils_the_code(candidate: Candidate) -> bool:
+    """Whether it leaves a statement dead, or takes away a name that code beyond the tests' reach still needs."""
     before, after = map(dead_statements, candidate.functions) if candidate.functions else (0, 0)
-    return after > before
+    if after > before:
+        return True
+    return bool(
+        (undefined(candidate.fixed_source.syntax.root) - undefined(candidate.site.source.syntax.root)).intersection(
+            candidate.lost
+        )
+    )
 
 
 def undoes_the_branch(workspace: Workspace, candidate: Candidate) -> bool:

@@ -1,5 +1,6 @@
 """How a function binds and reads its variables, and which of its statements do nothing."""
 
+import builtins
 from itertools import pairwise
 
 from tree_sitter import Node
@@ -27,6 +28,18 @@ def is_bound(node: Node) -> bool:
 def unread(function: Node) -> set[str]:
     names = [node for node in walk(function) if is_variable(node)]
     return set(map(text, names)) - {text(node) for node in names if not is_bound(node)} - {"self", "cls", "_"}
+
+
+def undefined(module: Node) -> set[str]:
+    """Names that the module reads, and binds in none of its scopes."""
+    read, bound = set(), set()
+    for node in (node for node in walk(module) if node.type == "identifier"):
+        holder = node.parent.type if node.parent else ""
+        if is_bound(node) or holder in ("dotted_name", "aliased_import") or holder.endswith("_definition"):
+            bound.add(text(node))
+        elif is_variable(node):
+            read.add(text(node))
+    return read - bound - set(dir(builtins))
 
 
 def dead_statements(function: Node) -> int:

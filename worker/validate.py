@@ -14,7 +14,7 @@ from worker.confirm import Verdict, confirm_changes, seconds_to_confirm
 from worker.formatting import formatted
 from worker.frontier import Frontier, Retry
 from worker.funnel import Funnel
-from worker.guards import hides_the_failure, leaves_dead_code, undoes_the_branch
+from worker.guards import hides_the_failure, spoils_the_code, undoes_the_branch
 from worker.locate import Site
 from worker.reproduce import Failure
 from worker.runners.lane import Lane
@@ -79,7 +79,7 @@ class _Trials:
             screening = self._funnel.screen(lane, candidate, patient)
             if screening == "passed" and undoes_the_branch(self._workspace, candidate):
                 self.findings.undoing.append(candidate)
-            elif screening == "passed" and not leaves_dead_code(candidate):
+            elif screening == "passed" and not spoils_the_code(candidate):
                 self.findings.passing.append((candidate, self._funnel.disables(lane, candidate)))
         except UnicodeError:
             screening = "invalid"

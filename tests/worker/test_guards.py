@@ -2,12 +2,12 @@ import pytest
 
 from worker.candidate import Candidate
 from worker.clues import Clues
-from worker.guards import hides_the_failure
+from worker.guards import hides_the_failure, spoils_the_code
 from worker.locate import Site
 from worker.report import Origin
 from worker.reproduce import Failure
 from worker.runners.results import Result, Run
-from worker.source import Source
+from worker.source import Edit, Source
 
 CODE = b"""def price(item):
     assert item
@@ -42,3 +42,19 @@ def test_edits_that_only_hide_a_failure_are_refused(line, code, hides):
     empty = frozenset()
     clues = Clues("", "", "", empty, empty, frozenset({'"tea"', "42"}), empty, empty)
     assert hides_the_failure(candidate, failure, clues) == hides
+
+
+@pytest.mark.parametrize(
+    ("edit", "spoils"),
+    [
+        (Edit(1, 2, ()), True),
+        (Edit(1, 2, ("from cmath import pi",)), False),
+        (Edit(4, 4, ("    return 0",)), True),
+        (Edit(4, 4, ("    size = 1",)), True),
+        (Edit(4, 4, ("    size = size + 1",)), False),
+    ],
+)
+def test_edits_that_leave_dead_code_or_undefined_names_are_refused(edit, spoils):
+    source = Source("disc.py", b"from math import pi\ndef area(r):\n    size = pi * r\n    return size\n")
+    candidate = Candidate(Site(source, edit.first, 1, (), True), (edit,), 1, Origin("search", ""))
+    assert spoils_the_code(candidate) == spoils
