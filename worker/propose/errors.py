@@ -34,7 +34,10 @@ def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edit
     if moved := re.search(r"cannot import name '(\w+)' from '([\w.]+)'", target.message):
         for home in homes_of(surroundings.workspace, site.source, moved[1]):
             if home and site.code.startswith(f"from {moved[2]} import "):
-                yield site.source.rewrite(site.line, site.code.replace(moved[2], home, 1)), 0.2
+                yield (
+                    site.source.rewrite(site.line, site.code.replace(moved[2], home, 1)),
+                    0.5 if home.startswith(moved[2]) else 0.1,
+                )
     if (caught := re.fullmatch(r"except \(?([\w., ]+?)\)?((?: as \w+)?:)", site.code)) and target.kind in _BUILT_IN:
         yield site.source.rewrite(site.line, f"except ({caught[1]}, {target.kind}){caught[2]}"), 0.3
         yield site.source.rewrite(site.line, f"except {target.kind}{caught[2]}"), 0.05
