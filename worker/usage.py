@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from worker.syntax import is_field, text, walk
+from worker.syntax import ancestors, is_field, text, walk
 
 _LEAVING = ("return_statement", "raise_statement", "break_statement", "continue_statement")
 
@@ -31,12 +31,14 @@ def unread(function: Node) -> set[str]:
 
 
 def undefined(module: Node) -> set[str]:
-    """Names that the module reads, and binds in none of its scopes."""
+    """Names that the module reads, and at run time binds in none of its scopes."""
     read, bound = set(), set()
     for node in (node for node in walk(module) if node.type == "identifier"):
         holder = node.parent.type if node.parent else ""
         if is_bound(node) or holder in ("dotted_name", "aliased_import") or holder.endswith("_definition"):
-            bound.add(text(node))
+            conditions = (block.child_by_field_name("condition") for block in ancestors(node, "if_statement"))
+            if not any(text(condition).endswith("TYPE_CHECKING") for condition in conditions):
+                bound.add(text(node))
         elif is_variable(node):
             read.add(text(node))
     return read - bound - set(dir(builtins))
