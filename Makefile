@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install sandbox test lint demo bench lock
+.PHONY: install sandbox test test-jobs test-rest lint demo bench lock
 
 install: .venv/installed sandbox
 
@@ -15,7 +15,14 @@ sandbox:
 
 test: install
 	@.ci/need postgresql '/usr/lib/postgresql/*/bin/initdb'
-	$(BIN)/python -m pytest -q
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync test-jobs test-rest
+
+# The App's end-to-end tests take as long as all the others, and leave a core idle.
+test-jobs:
+	$(BIN)/python -m pytest -q tests/bot/jobs
+
+test-rest:
+	$(BIN)/python -m pytest -q --ignore=tests/bot/jobs
 
 lint: install
 	$(BIN)/ruff check .
