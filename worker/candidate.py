@@ -57,6 +57,10 @@ class Candidate:
         return count_tokens(self.old_code) - count_tokens(self.new_code)
 
     @property
+    def adds_condition(self) -> bool:
+        return any(self.gained[word] for word in ("if", "and", "or"))
+
+    @property
     def changes_nothing(self) -> bool:
         lines = self.site.source.lines
         return all(

@@ -78,8 +78,8 @@ def _elaborates(other: Candidate, candidate: Candidate) -> bool:
 
 
 def _checked(candidate: Candidate) -> set[str]:
-    adds_condition = not candidate.lost and any(candidate.gained[word] for word in ("if", "and", "or"))
-    return {token for token in candidate.gained if _is_name(token)} if adds_condition else set()
+    only_checks = candidate.adds_condition and not candidate.lost
+    return {token for token in candidate.gained if _is_name(token)} if only_checks else set()
 
 
 def _is_name(token: str) -> bool:

@@ -42,7 +42,7 @@ def confirm_changes(workspace: Workspace, failure: Failure, changes: Sequence[Ch
 
     expected = [test for test in baseline.passed if whole or test in (tests or ())]
     broken = {test for test in run.failed if test not in failure.excused and test not in failure.names}
-    broken |= {test for test in expected if run.complete and not _passes(run, test, absent=True)}
+    broken |= {test for test in expected if run.complete and not _still_passes(run, test)}
     unseen = [test for test in broken if test not in baseline.results and "::" in test]
     if unseen and not baseline.complete:
         arguments = (workspace.sandbox, workspace.command, {}, workspace.left, workspace.check)
@@ -54,22 +54,23 @@ def confirm_changes(workspace: Workspace, failure: Failure, changes: Sequence[Ch
     return Verdict(tuple(changes), passed, tuple(sorted(broken)), len(run.passed) + len(run.failed), whole)
 
 
-def _passes(run: Run, test: str, absent: bool) -> bool:
+def _still_passes(run: Run, test: str) -> bool:
     # Test ids that hold a time or an address differ between runs, so one that is missing has not broken.
     if test not in run.results:
-        return absent and "[" in test
+        return "[" in test
     return run.results[test].status == "passed"
 
 
 def targets_pass(failure: Failure, run: Run) -> bool:
+    passed = set(run.passed)
     for target in failure.targets:
         if not target.collector:
-            if not _passes(run, target.test, absent=False):
+            if target.test not in passed:
                 return False
             continue
         inside = [test for test in run.results if target.test == "conftest.py" or within(test, target.test)]
         failed = {test for test in inside if run.results[test].status == "failed"}
-        if target.test in failed or failed - failure.excused or not set(inside).intersection(run.passed):
+        if target.test in failed or failed - failure.excused or passed.isdisjoint(inside):
             return False
     return True
 

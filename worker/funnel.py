@@ -52,7 +52,8 @@ class Funnel:
             return _screening(run, targets_pass(self._failure, run))
         if targets:
             run = self._run(lane, candidate, targets, patient, new=not patient)
-            if killer := next((test for test in targets if test not in run.passed), None):
+            passed = set(run.passed)
+            if killer := next((test for test in targets if test not in passed), None):
                 self._targets = [killer, *(test for test in targets if test != killer)]
                 return _screening(run, False)
         # Coverage says nothing about a line that runs on import.
@@ -85,7 +86,7 @@ class Funnel:
         old = reached(site.source, before.values()) & {line.strip() for line in text(function).splitlines()}
         lost = old - reached(candidate.fixed_source, (result.lines for result in run.results.values()))
         edited = {line.strip() for line in candidate.old_code.splitlines()}
-        if any(candidate.gained[word] for word in ("if", "and", "or")):
+        if candidate.adds_condition:
             # A new guard is meant to keep the test from the line that crashed.
             crashed = (line for target in failure.targets for path, line in target.frames if path == site.source.path)
             edited |= {site.source.line(line).strip() for line in crashed}
