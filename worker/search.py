@@ -25,7 +25,6 @@ from worker.propose.scope import Surroundings, survey
 from worker.propose.statements import Edits, edit_statements
 from worker.report import Origin
 from worker.reproduce import Failure
-from worker.source import Edit
 from worker.syntax import text
 from worker.workspace import Workspace
 
@@ -115,15 +114,10 @@ def _adapted(site: Site, surroundings: Surroundings, clues: Clues, history: Hist
 def _rules(
     workspace: Workspace, failure: Failure, clues: Clues, site: Site, surroundings: Surroundings
 ) -> Iterator[tuple[Origin, Edits]]:
-    margin = site.source.margin(site.line)
-    rewrites = (
-        (Edit(site.line, site.line + 1, tuple((margin + code).split("\n"))), likelihood)
-        for code, likelihood in rewrite_expressions(site, surroundings)
-    )
     built_in = Origin("search", "a built-in edit")
-    yield built_in, rewrites
+    for _, edits in (*rewrite_expressions(site, surroundings), *edit_statements(site, surroundings)):
+        yield built_in, edits
     yield built_in, edit_literals(site, clues)
-    yield built_in, edit_statements(site, surroundings)
     yield Origin("search", "what this branch removed"), restore_removed(site, workspace.branch.hunks(site.source))
     yield Origin("search", "the request's own words"), follow_request(site, clues.intent)
     yield Origin("search", "the expected text"), reword(site, clues)

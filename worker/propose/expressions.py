@@ -12,6 +12,8 @@ from tree_sitter import Node
 
 from worker.locate import Site
 from worker.propose.scope import Surroundings, parameter_names
+from worker.propose.statements import Edits
+from worker.source import Edit
 from worker.syntax import ancestors, is_field, text
 from worker.usage import is_variable
 
@@ -318,9 +320,14 @@ _FAMILIES: tuple[tuple[Callable[[Line], Rewrites], float, float], ...] = (
 )
 
 
-def rewrite_expressions(site: Site, surroundings: Surroundings) -> Rewrites:
-    line = Line(site, surroundings)
+def rewrite_expressions(site: Site, surroundings: Surroundings) -> Iterator[tuple[str, Edits]]:
+    """Each family's name, with its edits."""
+    line, margin = Line(site, surroundings), site.source.margin(site.line)
     for family, share, enough in _FAMILIES:
         found = [(code, weight) for code, weight in family(line) if code != site.code and weight]
         total = max(sum(weight for _, weight in found), enough)
-        yield from ((code, share * weight / total) for code, weight in found)
+        edits = [
+            (Edit(site.line, site.line + 1, tuple((margin + code).split("\n"))), share * weight / total)
+            for code, weight in found
+        ]
+        yield family.__name__, iter(edits)

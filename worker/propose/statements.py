@@ -19,16 +19,17 @@ def indent_unit(site: Site) -> str:
     return next(filter(None, margins), "    ")
 
 
-def edit_statements(site: Site, surroundings: Surroundings) -> Edits:
-    yield from _siblings(site)
+def edit_statements(site: Site, surroundings: Surroundings) -> Iterator[tuple[str, Edits]]:
+    """Each family's name, with its edits."""
+    yield "siblings", _siblings(site)
     statement = site.statement
     if statement and statement.first == site.line and statement.node.type.endswith("_statement"):
-        yield from _moves(site, statement)
+        yield "moves", _moves(site, statement)
         if statement.function:
-            yield from _share(0.025, _guards(site, statement, surroundings))
-            yield from _share(0.025, _missing(site, statement, surroundings))
+            yield "guards", _share(0.025, _guards(site, statement, surroundings))
+            yield "missing", _share(0.025, _missing(site, statement, surroundings))
     elif statement and site.code.endswith(","):
-        yield Edit(site.line, site.line + 1, ()), 0.01
+        yield "moves", iter([(Edit(site.line, site.line + 1, ()), 0.01)])
 
 
 def _share(share: float, edits: Edits) -> Edits:
