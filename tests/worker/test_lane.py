@@ -78,3 +78,56 @@ def test_code_that_does_not_compile_or_changes_nothing_is_not_run(workspace):
 def test_an_endless_candidate_is_stopped_and_the_lane_goes_on(workspace):
     assert swap(workspace, Edit(8, 9, ("        while True: pass",))).status is None
     assert swap(workspace, Edit(8, 9, ("        return 2",))).passed == [TEST]
+
+
+STORE = "def save(rows, value):\n    return value\n\n\ndef start():\n    return 0\n"
+STORE_TESTS = """import pathlib, socket, sqlite3, pytest, store
+
+OPEN = sqlite3.connect("open.db", isolation_level=None)
+OPEN.execute("create table if not exists seen (n)")
+
+
+@pytest.fixture
+def rows(tmp_path):
+    (tmp_path / "log").write_text("")
+    return [store.start()]
+
+
+@pytest.fixture
+def pair():
+    ours, theirs = socket.socketpair()
+    return ours, theirs
+
+
+def test_files(rows, tmp_path):
+    rows.append(1)
+    pathlib.Path("new/folder").mkdir(parents=True)
+    pathlib.Path("data.txt").rename("new/data.txt")
+    with open(tmp_path / "log", "a") as log:
+        log.write("x")
+    OPEN.execute("insert into seen values (1)")
+    assert OPEN.execute("select count(*) from seen").fetchone() == (1,)
+    assert ((tmp_path / "log").read_text(), len(rows), store.save(rows, 1) + rows[0]) == ("x", 2, 2)
+
+
+def test_socket(pair):
+    pair[0].send(b"x")
+    assert store.save([], 1) == 2 and pair[1].recv(9) == b"x"
+"""
+
+
+@pytest.mark.parametrize("test", ["test_files", "test_socket"])
+def test_nothing_that_one_candidate_did_reaches_the_next(tmp_path, test):
+    commit(tmp_path, {"store.py": STORE, "test_store.py": STORE_TESTS, "data.txt": "kept"})
+    test = f"test_store.py::{test}"
+    with open_workspace(tmp_path, request(budget=300)) as workspace:
+        lane, source = workspace.lanes[0], workspace.source("store.py")
+        assert lane.run({}, 60, tests=[test]).failed == [test]
+        lane.warm(["test_store.py"], 60)
+        lane.prime(test, 20)
+        edits = [source.rewrite(2, f"return value + {step}") for step in (2, 1, 3, 1)]
+        swapped = [bool(lane.swap("store.py", [edit], [test], [1], new=False).passed) for edit in edits]
+        imported = [bool(lane.run({"store.py": source.apply([edit])}, 60, tests=[test]).passed) for edit in edits]
+        assert swapped == imported == [False, True, False, True]
+        in_set_up = lane.swap("store.py", [source.rewrite(6, "return 1")], [test], [1], new=False)
+        assert bool(in_set_up.passed) == test.endswith("files")

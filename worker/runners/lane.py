@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from worker.project import Command
@@ -22,6 +22,8 @@ class Lane:
         self._sandbox, self._command, self._check = sandbox, command, check
         self._cold: Wire | None = None
         self._warm: Wire | None = None
+        self._primed: Wire | None = None
+        self._primed_for = ""
         self._imported: set[str] = set()
         self._started = self._warmed = False
         self.forks = True
@@ -47,9 +49,7 @@ class Lane:
             return
         self._warmed = True
         self._cold.send({"mode": "warm", "scope": sorted(scope)})
-        self._warm = self._listener.accept(self._process, deadline, self._check)
-        if self._warm:
-            list(self._warm.events(deadline, self._check, "ready"))
+        self._warm = self._connect(deadline)
 
     def swap(
         self,
@@ -61,23 +61,49 @@ class Lane:
         trace: bool = False,
     ) -> Run | None:
         """Runs tests with the edits swapped into live functions, until one fails. None if they need an import."""
-        if not self._warm or self._warm.broken:
-            return None
-        job = {"path": path, "edits": list(map(asdict, edits)), "tests": tests, "limits": limits, "new": new}
-        self._warm.send({**job, "trace": trace})
-        deadline = time.monotonic() + 3 * sum(limits) + 3 * _GRACE_SECONDS
-        events: list[Event] = list(self._warm.events(deadline, self._check, "end"))
-        if self._warm.broken:
+        listed = [{"first": edit.first, "stop": edit.stop, "lines": edit.lines} for edit in edits]
+        job = {"path": path, "edits": listed, "tests": tests, "limits": limits, "new": new, "trace": trace}
+        if tests[0] == self._primed_for and not trace:
+            run = self._ask(self._primed, {**job, "tests": tests[:1], "limits": limits[:1]})
+            if run and not run.passed and self._primed and not self._primed.broken:
+                return run
+        run = self._ask(self._warm, job)
+        if self._warm and self._warm.broken:
             self.close()
-        return None if events and events[-1].get("verdict") == "needs_import" else gather(iter(events))
+        return run
+
+    def prime(self, test: str, seconds: float) -> None:
+        """Runs this test's set-up once. A `swap` that begins with the test then starts from there."""
+        if not self._warm or test == self._primed_for:
+            return
+        if self._primed:
+            self._primed.close()
+        deadline = time.monotonic() + 2 * seconds + _GRACE_SECONDS
+        self._warm.send({"prime": test, "seconds": seconds})
+        self._primed_for, self._primed = test, self._connect(deadline)
+
+    def _connect(self, deadline: float) -> Wire | None:
+        wire = self._listener.accept(self._process, deadline, self._check)
+        if wire:
+            list(wire.events(deadline, self._check, "ready"))
+        return wire
+
+    def _ask(self, wire: Wire | None, job: Event) -> Run | None:
+        if not wire or wire.broken:
+            return None
+        wire.send(job)
+        deadline = time.monotonic() + 3 * sum(job["limits"]) + 3 * _GRACE_SECONDS
+        events = list(wire.events(deadline, self._check, "end"))
+        return None if events and events[-1].get("verdict") == "declined" else gather(iter(events))
 
     def close(self) -> None:
         if self._started:
             self._process.stop()
-            for connection in (self._cold, self._warm, self._listener):
+            for connection in (self._cold, self._warm, self._primed, self._listener):
                 if connection:
                     connection.close()
-        self._cold = self._warm = None
+        self._cold = self._warm = self._primed = None
+        self._primed_for = ""
         self._started = self._warmed = False
 
     def _start(self, deadline: float) -> Run | None:

@@ -25,6 +25,9 @@ class Channel:
         while data:
             data = data[self._write(self._socket.fileno(), data) :]
 
+    def close(self) -> None:
+        self._socket.close()
+
     def __iter__(self) -> Iterator[dict[str, Any]]:
         with self._socket.makefile("rb") as lines:
             yield from map(json.loads, lines)

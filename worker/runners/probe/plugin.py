@@ -18,6 +18,7 @@ import pytest
 
 from .channel import Channel
 from .children import Child
+from .journal import Journal, listen
 from .recorder import Hang, Recorder
 from .warm import WarmServer
 
@@ -37,7 +38,7 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
     _job.update(_serve(channel, root, early_config) if _SETTINGS["mode"] == "serve" else _SETTINGS)
     _wanted_names.update(name for test in _job.get("tests") or () for name in test.partition("[")[0].split("::"))
     if _job["mode"] == "warm":
-        early_config.pluginmanager.register(WarmServer(Channel(_SETTINGS["folder"]), root))
+        early_config.pluginmanager.register(WarmServer(_SETTINGS["folder"], root))
         yield
         return
     recorder = Recorder(channel, root, _job)
@@ -63,17 +64,26 @@ def _serve(channel: Channel, root: str, config: Any) -> dict[str, Any]:
             setattr(config.known_args_namespace, name, [])
     imported = {os.path.realpath(getattr(module, "__file__", None) or "/") for module in list(sys.modules.values())}
     channel.send("ready", imported=[path[len(root) + 1 :] for path in imported if path.startswith(root + "/")])
+    listen()
+    journal = Journal(root)
     for job in channel:
         files = {os.path.join(root, path): text.encode("latin-1") for path, text in job.get("files", {}).items()}
         if job.get("must_compile") and not all(map(_compiles, files.values())):
             channel.send("end", verdict="invalid")
             continue
+        if files or job.get("trace") or job["mode"] == "warm":
+            # A plain rerun finds what the run before it left, as it would on the user's machine.
+            journal.roll_back()
         originals = {path: _replace(path, content) for path, content in files.items()}
         child = Child()
         if child.pid == 0:
+            if job["mode"] != "warm":
+                journal.watch()
             return job
         if job["mode"] != "warm":
             status = child.wait(job["seconds"])
+            if files:
+                journal.roll_back()
             for path, original in originals.items():
                 _replace(path, original)
             channel.send("end", verdict="hung" if status is None else "ran", status=status)

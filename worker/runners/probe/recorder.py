@@ -1,4 +1,4 @@
-"""Reports each test's result to the host, stops tests that hang, and traces the lines that they run."""
+"""Reports each test's result to the host, and stops tests that hang."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import os
 import re
 import signal
 import sys
-import threading
 import time
 import traceback
 from collections.abc import Generator
 from contextlib import suppress
+from difflib import get_close_matches
 from functools import lru_cache
 from types import FrameType
 from typing import Any
@@ -18,6 +18,7 @@ from typing import Any
 import pytest
 
 from .channel import Channel
+from .tracer import Tracer
 
 _clock = time.perf_counter
 _SECOND_HANG_SECONDS = 0.25
@@ -40,44 +41,9 @@ def _relative(root: str, start: str, path: str) -> str:
 
 def _shown(value: Any) -> str:
     try:
-        return repr(value)
+        return (value if isinstance(value, str) else repr(value))[:4000]
     except Exception:
         return ""
-
-
-class Tracer:
-    """Records the project's lines in the order in which each last ran."""
-
-    def __init__(self, root: str) -> None:
-        self._root = root
-        self._paths: dict[str, str | None] = {}
-        self._lines: dict[tuple[str, int], int] = {}
-        self._steps = 0
-
-    def path(self, filename: str) -> str | None:
-        if filename not in self._paths:
-            full = os.path.realpath(filename)
-            ours = full.startswith(self._root + "/") and "/site-packages/" not in full and filename.endswith(".py")
-            self._paths[filename] = full[len(self._root) + 1 :] if ours else None
-        return self._paths[filename]
-
-    def start(self) -> None:
-        threading.settrace(self._call)
-        sys.settrace(self._call)
-
-    def stop(self) -> list[tuple[str | None, int]]:
-        sys.settrace(None)
-        lines, self._lines = self._lines, {}
-        return [(self._paths[name], line) for name, line in sorted(lines, key=lines.__getitem__) if line]
-
-    def _call(self, frame: FrameType, event: str, argument: Any) -> Any:
-        return self._line if self.path(frame.f_code.co_filename) else None
-
-    def _line(self, frame: FrameType, event: str, argument: Any) -> Any:
-        if event == "line":
-            self._steps += 1
-            self._lines[frame.f_code.co_filename, frame.f_lineno] = self._steps
-        return self._line
 
 
 class Recorder:
@@ -85,7 +51,7 @@ class Recorder:
         self._channel, self._root, self._job = channel, root, job
         self._tracer = Tracer(root)
         self._problem: dict[str, Any] = {}
-        self._compared: list[str] = []
+        self._compared: tuple[Any, ...] = ()
         self._seconds = 0.0
         self._hung_in: set[Any] = set()
         self._began = self._test_began = _clock()
@@ -122,12 +88,21 @@ class Recorder:
         message = "".join(traceback.format_exception_only(type(error), error))
         if walked and walked[-1][0].f_code.co_name == "__getitem__" and walked[-1][0].f_globals is vars(os):
             message = f"missing environment variable {error}"
+        with suppress(Exception):
+            # Since Python 3.10 the error holds the object, whose attributes no reading of the source could list.
+            near = get_close_matches(error.name, dir(error.obj), 3, 0.5)  # type: ignore[attr-defined]
+            message = message.rstrip() + "".join(f" Did you mean: '{name}'?" for name in near)
+        compared = self._compared if isinstance(error, AssertionError) else ()
+        for frame, _ in walked:
+            if "__unittest" in frame.f_globals and {"first", "second"} <= frame.f_locals.keys():
+                compared = compared or (frame.f_locals["first"], frame.f_locals["second"])
         return {
             "kind": type(error).__name__,
             "message": re.sub(r"\x1b\[[0-9;]*m", "", message)[:4000],
             "unset": [str(name) for name, value in values.items() if value is None][:100],
             "frames": [frame for frame in frames if frame[0] and frame[1]][-40:],
-            "compared": self._compared if isinstance(error, AssertionError) else [],
+            "compared": list(map(_shown, compared)),
+            "makers": self._tracer.makers(*compared) if compared else [],
         }
 
     def report_error(self, name: str, error: BaseException) -> None:
@@ -182,12 +157,12 @@ class Recorder:
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._channel.send("start", test=self._name(nodeid))
-        self._compared = []
+        self._compared = ()
         self.begin()
 
     def pytest_assertrepr_compare(self, left: Any, right: Any) -> None:
         # The assertion's own message abridges both sides.
-        self._compared = [(side if isinstance(side, str) else _shown(side))[:4000] for side in (left, right)]
+        self._compared = (left, right)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:

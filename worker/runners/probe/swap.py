@@ -26,6 +26,7 @@ class Module:
         futures = [n for n in tree.body if isinstance(n, ast.ImportFrom) and n.module == "__future__"]
         self._flags = sum({getattr(__future__, alias.name).compiler_flag for node in futures for alias in node.names})
         self._functions = list(_outer_functions(tree, ()))
+        self._meanings: dict[int, tuple[Any, ...]] = {}
         self._originals: dict[int, dict[Any, CodeType]] = {}
 
     def swaps(self, edits: list[dict[str, Any]]) -> tuple[list[tuple[FunctionType, CodeType]], tuple[Any, ...]]:
@@ -48,8 +49,10 @@ class Module:
                     if key not in new or new[key].co_freevars != function.__code__.co_freevars:
                         raise NeedsImport
                     swaps.append((function, new[key]))
-            if _meaning(old[top]) != _meaning(new[top]):
-                fingerprint.append((self._filename, index, _meaning(new[top])))
+            if index not in self._meanings:
+                self._meanings[index] = _meaning(old[top])
+            if (meaning := _meaning(new[top])) != self._meanings[index]:
+                fingerprint.append((self._filename, index, meaning))
         return swaps, tuple(fingerprint)
 
     def _holders(self, code: CodeType) -> list[FunctionType]:
