@@ -1,21 +1,10 @@
 """Splits fragments of code into tokens. A fragment need not parse, so this is a lexer and not a grammar."""
 
-import keyword
-import re
 from typing import Literal, NamedTuple
 
-Kind = Literal["comment", "string", "number", "keyword", "name", "operator"]
+from index.languages import PYTHON, Language
 
-_TOKEN = re.compile(
-    r"""(?P<comment>\#[^\n]*)
-      | (?P<string>[rRbBuUfF]{0,2}(?:\"\"\"(?:\\.|[^\\])*?\"\"\"|'''(?:\\.|[^\\])*?'''
-                                   |"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'))
-      | (?P<number>0[xXoObB][0-9a-fA-F_]+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][+-]?\d+)?[jJ]?)
-      | (?P<name>\w+)
-      | (?P<operator>\*\*=?|//=?|<<=?|>>=?|->|\.\.\.|[-+*/%&|^@<>=!:]=|\S)""",
-    re.VERBOSE | re.DOTALL,
-)
-_KEYWORDS = frozenset(keyword.kwlist)
+Kind = Literal["comment", "string", "number", "keyword", "name", "operator"]
 
 
 class Token(NamedTuple):
@@ -28,10 +17,19 @@ class Token(NamedTuple):
         return self.start + len(self.text)
 
 
-def tokenize(code: str) -> list[Token]:
+def tokenize(code: str, language: Language = PYTHON) -> list[Token]:
     """The fragment's tokens with their offsets, without white space and comments."""
+    keywords = language.keywords
     return [
-        Token(match[0], "keyword" if match[0] in _KEYWORDS else match.lastgroup, match.start())  # type: ignore[arg-type]
-        for match in _TOKEN.finditer(code)
+        Token(match[0], "keyword" if match[0] in keywords else match.lastgroup, match.start())  # type: ignore[arg-type]
+        for match in language.lexer.finditer(code)
         if match.lastgroup != "comment"
     ]
+
+
+def spelling(code: str, language: Language = PYTHON) -> list[str]:
+    """The tokens' texts in neutral words (`and` for `&&`, `None` for `null`), with one kind of quote for strings."""
+    texts = [match[0] for match in language.lexer.finditer(code) if match.lastgroup != "comment"]
+    if synonyms := language.synonyms:
+        texts = [synonyms.get(text, text) for text in texts]
+    return texts if language.characters else [text.replace("'", '"') for text in texts]

@@ -34,6 +34,9 @@ class Branch:
             self._hunks[source.path] = hunks
         return self._hunks[source.path]
 
+    def forget(self, path: str) -> None:
+        self._hunks.pop(path, None)
+
 
 def repository_root(path: Path) -> Path:
     if not path.is_dir():

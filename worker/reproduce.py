@@ -181,7 +181,8 @@ def _trace_failing(workspace: Workspace, failure: Failure) -> Failure:
     names = [target.test for target in sorted(failure.targets, key=lambda target: target.hung)[:_MOST_TRACED_FAILURES]]
     limits = {"hang": _patience(failure) * 2, "import_hang": budget / 8}
     run = _rerun(workspace, names, {}, budget / 6, lane=0, trace=True, trace_imports=True, **limits)
-    targets = [replace(target, lines=run.results.get(target.test, target).lines) for target in failure.targets]
+    traced = ((target, run.results.get(target.test, target)) for target in failure.targets)
+    targets = [replace(target, lines=again.lines, makers=again.makers) for target, again in traced]
     return replace(failure, targets=tuple(targets), import_lines=frozenset(run.import_lines))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from index.languages import PYTHON, language_of
 from worker.syntax import Syntax
 
 LARGEST_SOURCE = 2 * 2**20
@@ -25,7 +26,9 @@ class Source:
     def __init__(self, path: str, content: bytes) -> None:
         self.path = path
         self.content = content
-        self._encoding = tokenize.detect_encoding(io.BytesIO(content).readline)[0].removesuffix("-sig")
+        self.language = language_of(path) or PYTHON
+        declared = tokenize.detect_encoding(io.BytesIO(content).readline)[0] if self.language is PYTHON else "utf-8"
+        self._encoding = declared.removesuffix("-sig")
         body = content.removeprefix(codecs.BOM_UTF8)
         self._mark = content[: len(content) - len(body)]
         self._raw = body.splitlines(keepends=True)
@@ -33,7 +36,7 @@ class Source:
 
     @classmethod
     def decode(cls, path: str, content: bytes | None) -> "Source | None":
-        """None for no content, for more than the limit, and for bytes that Python could not decode either."""
+        """None for no content, for more than the limit, and for bytes that are not in the file's encoding."""
         try:
             return None if content is None or len(content) > LARGEST_SOURCE else cls(path, content)
         except (SyntaxError, UnicodeError):
@@ -41,7 +44,7 @@ class Source:
 
     @cached_property
     def syntax(self) -> Syntax:
-        return Syntax(self.lines)
+        return Syntax(self.lines, self.language)
 
     def line(self, number: int) -> str:
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""

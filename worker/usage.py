@@ -3,9 +3,7 @@
 import builtins
 from itertools import pairwise
 
-from tree_sitter import Node
-
-from worker.syntax import ancestors, is_field, text, walk
+from worker.syntax import Node, ancestors, is_field, text, walk
 
 _LEAVING = ("return_statement", "raise_statement", "break_statement", "continue_statement")
 

@@ -7,22 +7,26 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from fnmatch import fnmatch
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from index.errors import SargamError
+from index.languages import PYTHON, language_of
 from worker.branch import find_base, read_branch, repository_root
 from worker.project import Command
+from worker.report import Change
 from worker.request import Cancelled, Request
 from worker.runners.command import own_pytest
-from worker.runners.fresh import finish
+from worker.runners.fresh import finish, run_fresh
 from worker.runners.lane import Lane
+from worker.runners.results import Run
 from worker.sandbox.sandbox import Sandbox, open_sandbox
 from worker.source import Source
 
 _MOST_LANES = 8
 _TEST_OR_CI = re.compile(
-    r"(^|/)(tests?|\w*testcases|\w+_tests|test_?data|__tests__|\.github|\.ci|\.circleci)/|^testing/"
-    r"|(^|/)(test_[^/]*|[^/]*_tests?|tests?|conftest|noxfile|setup)\.py$",
+    r"(^|/)(tests?|\w*testcases|\w+_tests|test_?data|__tests__|\.github|\.ci|\.circleci)/|^testing/",
     re.IGNORECASE,
 )
 
@@ -60,9 +64,21 @@ class Workspace:
         process = self.sandbox.start(command, files=files, services=services)
         return finish(process, time.monotonic() + self.left, self.check), process.output
 
+    def afresh(self, files: Mapping[str, bytes], seconds: float, **job: Any) -> Run:
+        """The user's command in a fresh process. Any thread may call this while the lanes are busy."""
+        return run_fresh(self.sandbox, self.command, files, seconds, self.check, **job)
+
+    def adopt(self, change: Change) -> None:
+        """Makes the change part of the code under repair. The user's checkout is not touched."""
+        for lane in self.lanes:
+            lane.close()
+        (self.snapshot.tree / change.path).write_bytes(change.after)
+        self._sources.pop(change.path, None)
+        self.branch.forget(change.path)
+
     def source(self, path: str) -> Source | None:
         if path not in self._sources:
-            known = path in self.snapshot.files and path.endswith(".py")
+            known = path in self.snapshot.files and language_of(path)
             self._sources[path] = Source.decode(path, self.snapshot.read(path)) if known else None
         return self._sources[path]
 
@@ -70,13 +86,23 @@ class Workspace:
         return [source for source in list(self._sources.values()) if source]
 
     def is_test(self, path: str) -> bool:
-        return path in self.test_files or bool(_TEST_OR_CI.search(path))
+        return path in self.test_files or is_test_path(path)
+
+    def in_test(self, path: str, line: int) -> bool:
+        """Also true of a test that shares its file with the code."""
+        return self.is_test(path) or bool((source := self.source(path)) and line in source.syntax.test_lines)
 
     def editable(self, path: str) -> Source | None:
         """The file, if a fix may change it."""
         patterns = [form for glob in self.request.project.protected for form in (glob, glob.removeprefix("**/"))]
         protected = any(fnmatch(path, glob) or fnmatch(path, f"{glob.rstrip('/')}/*") for glob in patterns)
         return None if protected or self.is_test(path) else self.source(path)
+
+
+@lru_cache(maxsize=2**14)
+def is_test_path(path: str) -> bool:
+    language = language_of(path) or PYTHON
+    return bool(_TEST_OR_CI.search(path) or re.search(language.tests, path.lower() if language is PYTHON else path))
 
 
 @contextmanager
@@ -100,7 +126,7 @@ def _check_place(workspace: Workspace) -> None:
         return
     source = workspace.source(at.path)
     if not source:
-        raise SargamError(f"{at.path} is not a Python file of this repository; point at one as FILE:LINE")
+        raise SargamError(f"{at.path} is no source file that Sargam can read here; point at one as FILE:LINE")
     if not 1 <= at.line <= (at.last_line or at.line) <= len(source.lines):
         raise SargamError(f"{at.path} has no line {at.last_line or at.line}; give one from 1 to {len(source.lines)}")
     if not workspace.editable(at.path):

@@ -1,6 +1,41 @@
-"""What the corpus needs to know of a programming language."""
+"""All that Sargam knows of a programming language."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+
+
+@dataclass(frozen=True)
+class Phrases:
+    """How the built-in edits are worded. In a template, `{0}` and `{1}` are operands."""
+
+    alike: str
+    """Groups of words that are mistaken for each other: commas within a group, and two spaces between groups."""
+    wrappers: Mapping[str, float]
+    """Templates that go around any value, each with a relative weight."""
+    suffixes: Mapping[str, float]
+    """What may be missing after a name, a call or a subscript."""
+    checks: tuple[tuple[str, str], ...]
+    """Pairs of templates that ask whether a value is absent, and whether it is present."""
+    empties: tuple[str, ...]
+    """The commonest constants."""
+    fallbacks: tuple[str, ...] = ()
+    """Templates that give a default in place of an absent value."""
+    bounds: tuple[str, ...] = ("max({1}, {0})", "min({1}, {0})")
+    slices: tuple[str, ...] = ()
+    scalings: tuple[str, ...] = ("* 2", "/ 2", "% 2")
+    collections: tuple[tuple[str, str], ...] = ()
+    """For each kind of collection: a pattern for an empty one, and a template that adds `{1}` to it."""
+    receiver: str = "this"
+    negation: str = "!"
+    both: str = "&&"
+    either: str = "||"
+    opening: str = "if ({0}) {{"
+    closing: tuple[str, ...] = ("}",)
+    """The lines before and after a block that runs on a condition."""
+    end: str = ";"
+    """What ends a simple statement."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -9,7 +44,37 @@ class Language:
     suffixes: tuple[str, ...]
     definition: str
     """Matches a line that opens a function. Both git (POSIX extended) and `re` read it."""
+    keywords: frozenset[str]
     builtins: frozenset[str]
     methods: frozenset[str]
     literals: frozenset[str]
     """These three, with keywords and operators, belong to no project and stay concrete in an abstracted edit."""
+    comment: str
+    """What starts a comment that runs to the end of the line."""
+    tokens: str
+    """A verbose pattern with the groups `comment`, `string`, `number`, `name` and `operator`."""
+    synonyms: Mapping[str, str]
+    """Python's word for each of this language's that means the same, such as `and` for `&&`."""
+    grammars: tuple[str, ...]
+    """Tree-sitter's, as `module.function`. The first that reads a file without an error is used."""
+    kinds: Mapping[str, str]
+    """The neutral kind of each node of the grammar: see `braces.KINDS`. Python's grammar needs none."""
+    phrases: Phrases
+    tests: str
+    """Matches the paths of test files, beyond the folders that hold tests in any language."""
+    debugging: str
+    """Matches a line that only prints or pauses."""
+    characters: bool = False
+    """Whether single quotes make a character, which is not the same as a string."""
+    marker: str = ""
+    """A statement that prints `@@{0}@@` to standard error the first time that it runs, for coverage."""
+    marker_state: str = ""
+    """What the markers of file `{1}` need declared at its end."""
+
+    @cached_property
+    def lexer(self) -> re.Pattern[str]:
+        return re.compile(self.tokens, re.VERBOSE | re.DOTALL)
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())

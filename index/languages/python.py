@@ -1,19 +1,65 @@
-"""Python."""
+"""Python. Its grammar's node kinds and its words are the neutral ones, into which other languages are translated."""
 
 import builtins
+import keyword
 
-from index.languages.language import Language
+from index.languages.language import Language, Phrases
 
 _TYPES = (str, bytes, list, dict, set, int, float)
 _CONVENTIONS = ("self", "cls", "args", "kwargs", "key", "reverse", "default", "encoding")
 _SPECIAL = ("__name__", "__class__", "__dict__", "__init__")
 _ADDED_BY_SITE = {"copyright", "credits", "exit", "help", "license", "quit"}
+_CALLS = {"list": 1, "str": 1, "len": 0.7, "int": 0.7, "tuple": 0.5, "sorted": 0.5, "abs": 0.4, "set": 0.4}
+_CALLS |= {"bool": 0.3, "float": 0.3, "reversed": 0.3, "repr": 0.3, "dict": 0.2, "iter": 0.2, "enumerate": 0.2}
 
 PYTHON = Language(
     name="python",
     suffixes=(".py", ".pyi"),
     definition="^[ \t]*(async +)?(def|class) .*",
+    keywords=frozenset(keyword.kwlist),
     builtins=frozenset({name for name in dir(builtins) if name[0] != "_"} - _ADDED_BY_SITE | {*_CONVENTIONS}),
     methods=frozenset({name for kind in _TYPES for name in dir(kind) if name[0] != "_"} | {*_SPECIAL}),
     literals=frozenset({"0", "1", "2", "0.0", "1.0", '""', 'b""'}),
+    comment="#",
+    tokens=r"""(?P<comment>\#[^\n]*)
+      | (?P<string>[rRbBuUfF]{0,2}(?:\"\"\"(?:\\.|[^\\])*?\"\"\"|'''(?:\\.|[^\\])*?'''
+                                   |"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'))
+      | (?P<number>0[xXoObB][0-9a-fA-F_]+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][+-]?\d+)?[jJ]?)
+      | (?P<name>\w+)
+      | (?P<operator>\*\*=?|//=?|<<=?|>>=?|->|\.\.\.|[-+*/%&|^@<>=!:]=|\S)""",
+    synonyms={},
+    grammars=("tree_sitter_python.language",),
+    kinds={},
+    tests=r"(^|/)(test_[^/]*|[^/]*_tests?|tests?|conftest|noxfile|setup)\.py$",
+    debugging=r"\s*(p?print\(|breakpoint\(|(import \w*pdb; )?\w*pdb\.set_trace\()",
+    phrases=Phrases(
+        alike="""
+    <,<=,>,>=,==,!=   ==,is   !=,is not   is,is not   in,not in   ==,in   and,or
+    +,-,*,/,//,%   *,**   &,|,^   <<,>>   =,+=,-=   +=,*=,/=,//=   &=,|=,^=   >>=,<<=
+    if,elif   if,while   break,continue   return,yield   raise,return   True,False,None
+    min,max   any,all   sum,len,max   sorted,reversed,list   list,tuple,set,dict   int,float,str,bool
+    str,repr,bytes   floor,ceil,round   isinstance,issubclass   getattr,hasattr   copy,deepcopy
+    strip,lstrip,rstrip   split,rsplit,splitlines   partition,rpartition   find,rfind,index   startswith,endswith
+    lower,upper,title,casefold   ljust,rjust,center   isdigit,isalpha,isalnum,isspace   encode,decode
+    append,extend,insert,add,update   keys,values,items   get,pop,setdefault   remove,discard,pop
+    pop,popleft   append,appendleft   match,search,fullmatch   ValueError,TypeError,KeyError,IndexError,AttributeError
+        """,
+        wrappers={f"{name}({{0}})": weight for name, weight in _CALLS.items()}
+        | dict.fromkeys(("[{0}]", "-{0}", "*{0}", "await {0}"), 0.4),
+        suffixes={".strip()": 1, ".lower()": 1, "()": 1, ".copy()": 0.6, "[0]": 0.8, ".upper()": 0.4, ".items()": 0.5}
+        | {".values()": 0.4, ".rstrip()": 0.4, ".lstrip()": 0.3, "[1:]": 0.6, "[:-1]": 0.5, "[-1]": 0.4, "[::-1]": 0.2},
+        checks=(("{0} is None", "{0} is not None"), ("not {0}", "{0}")),
+        empties=("None", "0", "1", '""', "[]", "{}", "()", "True", "False"),
+        fallbacks=("{0} or 0", "{0} or 1", '{0} or ""', "{0} or []", "{0} or {{}}"),
+        slices=("{0}[{1}:]", "{0}[:{1}]"),
+        scalings=("* 2", "// 2", "** 2"),
+        collections=((r"\[\]", "{0}.append({1})"), (r"set\(\)", "{0}.add({1})")),
+        receiver="self",
+        negation="not ",
+        both="and",
+        either="or",
+        opening="if {0}:",
+        closing=(),
+        end="",
+    ),
 )

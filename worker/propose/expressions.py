@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 
 from rapidfuzz.fuzz import ratio
-from tree_sitter import Node
 
 from worker.locate import Site
 from worker.propose.scope import Surroundings, parameter_names
 from worker.propose.statements import Edits
 from worker.source import Edit
-from worker.syntax import ancestors, is_field, text
+from worker.syntax import Node, ancestors, is_field, text
 from worker.usage import is_variable
 
 Rewrites = Iterator[tuple[str, float]]

@@ -4,13 +4,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
-from tree_sitter import Node
-
 from index.adapt import Scope
 from worker.clues import Clues
 from worker.locate import Site
 from worker.source import Source
-from worker.syntax import ancestors, first_line, is_field, text, walk
+from worker.syntax import Node, ancestors, first_line, is_field, text, walk
 from worker.usage import is_bound, is_variable, unread
 from worker.workspace import Workspace
 

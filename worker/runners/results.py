@@ -27,6 +27,8 @@ class Result:
     """The project's part of the traceback, outermost first."""
     lines: tuple[Line, ...] = ()
     """In a traced run, the lines covered, ending with the one that ran last."""
+    makers: tuple[Line, ...] = ()
+    """In a traced run, the lines that returned the value which the failed comparison saw, earliest first."""
 
     @property
     def hung(self) -> bool:
