@@ -1,8 +1,6 @@
-"""Proposes new versions of one line, from counted edits and from replays of past patches."""
+"""Proposes new versions of a line, or lines to insert, from counted edits and from replays of past patches."""
 
-import heapq
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -11,14 +9,15 @@ import numpy as np
 
 from index.edits.abstract import abstract
 from index.edits.counts import Counts, edit_key
-from index.edits.fillings import Fillings, Scope
+from index.edits.fillings import Fillings, Scope, gap_fillings, likeliest
+from index.edits.gaps import LEFT, Gap, Layout
 from index.edits.render import Piece, render
-from index.edits.replay import replay
+from index.edits.replay import replay, replay_insertion
 from index.edits.spans import Line, Span
 from index.languages import Language
 from index.patch import Patch
 
-__all__ = ["Adaptation", "Scope", "adapt", "starter_path", "starter_set"]
+__all__ = ["Adaptation", "Scope", "adapt", "insertions", "starter_path", "starter_set"]
 
 MAX_TOKENS = 150
 _RAREST = 6e-5
@@ -33,7 +32,7 @@ _TEAM_SHARE = 0.4
 class Adaptation:
     text: str
     probability: float
-    """That this is the fix, given that this line is the one to change."""
+    """That this is the fix, given that this line is the one to change, or this gap the one to fill."""
     edit: str
     patch: Patch | None = None
 
@@ -44,7 +43,8 @@ def starter_path(language: Language) -> Path:
 
 @cache
 def starter_set(language: Language) -> Counts:
-    return Counts.load(starter_path(language))
+    path = starter_path(language)
+    return Counts.unpack(path.read_bytes()) if path.exists() else Counts({})
 
 
 def adapt(
@@ -52,88 +52,104 @@ def adapt(
 ) -> list[Adaptation]:
     if len(line.tokens) > MAX_TOKENS:
         return []
-    found = _from_counts(line, Fillings(line, scope), starter, team, limit)
-    for text, replayed in _from_patches(line, scope, language, nearest).items():
+    counted = _from_counts(line, Fillings(line, scope), starter, team, limit)
+    return _merged(counted, _from_patches(line, scope, language, nearest), {line.text}, limit)
+
+
+def insertions(
+    gap: Gap, scope: Scope, starter: Counts, team: Counts, nearest: Sequence[Patch], limit: int
+) -> list[Adaptation]:
+    if max(len(gap.above.tokens), len(gap.below.tokens)) > MAX_TOKENS:
+        return []
+    fillings = gap_fillings(gap, scope)
+    edits = [(p, right) for p, _, right in _likely_edits([(LEFT, gap.contexts())], starter, team, 200 + 3 * limit)]
+    counted: dict[str, Adaptation] = {}
+    for number, filled, chance in likeliest(edits, lambda _, kind: fillings[kind]):
+        text = gap.write(edits[number][1], filled)
+        first = counted.get(text, Adaptation(text, 0, edit_key(LEFT, edits[number][1])))
+        counted[text] = replace(first, probability=first.probability + chance)
+        if len(counted) > limit + 2:
+            break
+    replayed = []
+    for patch in nearest:
+        past, layout, edit = _read_insertion(patch.above, patch.after, patch.below, gap.language)
+        if layout:
+            replayed.append(Adaptation(*replay_insertion(past, layout, gap, scope), edit, patch))
+    return _merged(counted, replayed, {gap.margins["↑"] + gap.above.text, gap.margins["↓"] + gap.below.text}, limit)
+
+
+def _merged(
+    found: dict[str, Adaptation], replays: Iterable[Adaptation], idle: set[str], limit: int
+) -> list[Adaptation]:
+    """Counted edits and replays as one list, best first, without the `idle` texts that the code has already."""
+    agreed: dict[str, Adaptation] = {}
+    for replayed in replays:
+        if first := agreed.get(replayed.text):
+            # Patches that agree are seldom independent: most are one sweeping change.
+            low, high = sorted((first.probability, replayed.probability))
+            replayed = replace(first, probability=min(0.6, high + low / 6))
+        agreed[replayed.text] = replayed
+    for text, replayed in agreed.items():
         if counted := found.get(text):
             either = 1 - (1 - counted.probability) * (1 - replayed.probability)
-            found[text] = Adaptation(text, either, counted.edit, replayed.patch)
-        else:
-            found[text] = replayed
-    found.pop(line.text, None)
-    best = sorted(found.values(), key=lambda adaptation: -adaptation.probability)[:limit]
+            replayed = Adaptation(text, either, counted.edit, replayed.patch)
+        found[text] = replayed
+    best = sorted((found[text] for text in found if text not in idle), key=lambda each: -each.probability)[:limit]
     total = max(1.0, sum(adaptation.probability for adaptation in best))
     return [Adaptation(a.text, a.probability / total, a.edit, a.patch) for a in best]
 
 
 def _from_counts(line: Line, fillings: Fillings, starter: Counts, team: Counts, limit: int) -> dict[str, Adaptation]:
-    """A best-first walk over edits and the fillings of their holes."""
-    edits = _likely_edits(line, starter, team, 200 + 3 * limit)
-    queue: list[tuple[float, int, tuple[int, ...] | None]] = [(-edit[0], n, None) for n, edit in enumerate(edits)]
-    heapq.heapify(queue)
-    options: dict[int, list[list[tuple[str, float]]]] = {}
+    spans = [span for span in line.spans() if span.left in starter or span.left in team]
+    places = [(span.left, line.contexts(span.start, span.end)) for span in spans]
+    likely = _likely_edits(places, starter, team, 200 + 3 * limit)
+    edits = [(spans[place], right) for _, place, right in likely]
     found: dict[str, tuple[list[float], list[Piece], int]] = {}
-    while queue and len(found) <= limit:
-        negated, number, ranks = heapq.heappop(queue)
-        _, span, right = edits[number]
-        holes = _holes(right)
-        filled = {}
-        if holes and ranks is None:
-            options[number] = [fillings.of(hole[1], span, right) for hole in holes]
-            if all(options[number]):
-                best = math.prod([option[0][1] for option in options[number]])
-                heapq.heappush(queue, (negated * best, number, (0,) * len(holes)))
-            continue
-        if ranks:
-            filled = {hole: option[rank][0] for hole, option, rank in zip(holes, options[number], ranks, strict=True)}
-            # Advancing only up to the first hole that has moved reaches each combination once.
-            for i, (option, rank) in enumerate(zip(options[number], ranks, strict=True)):
-                if rank + 1 < len(option):
-                    following = (*ranks[:i], rank + 1, *ranks[i + 1 :])
-                    heapq.heappush(queue, (negated * option[rank + 1][1] / option[rank][1], number, following))
-                if rank:
-                    break
+    walk = likeliest([(p, right) for p, _, right in likely], lambda number, kind: fillings.of(kind, *edits[number]))
+    for number, filled, chance in walk:
+        span, right = edits[number]
         middle = _right_side(line, span, right, filled)
         texts = [line.texts[piece] if isinstance(piece, int) else piece for piece in middle]
         key = " ".join(line.texts[: span.start] + texts + line.texts[span.end :])
         if key not in found:
-            if not key or texts == line.texts[span.start : span.end] or len(set(filled.values())) < len(filled):
+            if not key or texts == line.texts[span.start : span.end]:
                 continue
             found[key] = ([0.0] * 4, [*range(span.start), *middle, *range(span.end, len(line.texts))], number)
-        found[key][0][span.level] -= negated
+        found[key][0][span.level] += chance
+        if len(found) > limit:
+            break
     adaptations = {}
     for views, pieces, number in found.values():
-        text, (_, span, right) = render(line, pieces), edits[number]
+        text, (span, right) = render(line, pieces), edits[number]
         # Each view is another estimate of the same chance, and the finer ones often have none to give.
         adaptations[text] = Adaptation(text, 0.6 * max(views) + 0.1 * sum(views), edit_key(span.left, right))
     return adaptations
 
 
-def _likely_edits(line: Line, starter: Counts, team: Counts, count: int) -> list[tuple[float, Span, str]]:
-    places: list[tuple[Span, list[str]]] = []
+def _likely_edits(
+    places: Sequence[tuple[str, Sequence[str]]], starter: Counts, team: Counts, count: int
+) -> list[tuple[float, int, str]]:
+    """The likeliest right sides for these left sides in their contexts: the chance, which place, and the side."""
+    predicted: list[tuple[int, list[str]]] = []
     chances, positions = [], []
-    for span in line.spans():
-        public, own = starter.predict(line, span, _STARTER_DOUBT), team.predict(line, span, _TEAM_DOUBT)
+    for place, (left, contexts) in enumerate(places):
+        public, own = starter.predict(left, contexts, _STARTER_DOUBT), team.predict(left, contexts, _TEAM_DOUBT)
         share = _TEAM_SHARE * own.evidence / (own.evidence + _TEAM_EVIDENCE) if own else 0.0
         for prediction, part in ((public, 1 - share), (own, share)):
             if prediction:
-                places.append((span, prediction.rights))
+                predicted.append((place, prediction.rights))
                 positions.append((prediction.chances > _RAREST).nonzero()[0])
                 chances.append(prediction.chances[positions[-1]] * part)
-    if not places:
+    if not predicted:
         return []
-    place = np.repeat(np.arange(len(places)), [len(each) for each in positions])
+    source = np.repeat(np.arange(len(predicted)), [len(each) for each in positions])
     position, chance = np.concatenate(positions), np.concatenate(chances)
     best = np.argsort(-chance, kind="stable")[:count]
-    mixed: dict[tuple[Span, str], float] = {}
-    for i, j, p in zip(place[best].tolist(), position[best].tolist(), chance[best].tolist(), strict=True):
-        span, rights = places[i]
-        mixed[span, rights[j]] = mixed.get((span, rights[j]), 0.0) + p
-    return [(p, span, right) for (span, right), p in mixed.items()]
-
-
-@cache
-def _holes(right: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(word for word in right.split() if word[0] == "?"))
+    mixed: dict[tuple[int, str], float] = {}
+    for i, j, p in zip(source[best].tolist(), position[best].tolist(), chance[best].tolist(), strict=True):
+        place, rights = predicted[i]
+        mixed[place, rights[j]] = mixed.get((place, rights[j]), 0.0) + p
+    return [(p, place, right) for (place, right), p in mixed.items()]
 
 
 def _right_side(line: Line, span: Span, right: str, filled: Mapping[str, str]) -> list[Piece]:
@@ -141,27 +157,25 @@ def _right_side(line: Line, span: Span, right: str, filled: Mapping[str, str]) -
     for word in right.split():
         if word[0] == "$":
             pieces += range(*span.slots[int(word[1:])][1:])
-        elif word[-1] == '"' and "'" in line.text and '"' not in line.text:
+        elif word[-1] == '"' and "'" in line.text and '"' not in line.text and not line.language.characters:
             pieces.append(word.replace('"', "'"))
         else:
             pieces.append(filled.get(word, word))
     return pieces
 
 
-def _from_patches(line: Line, scope: Scope, language: Language, nearest: Sequence[Patch]) -> dict[str, Adaptation]:
-    found: dict[str, Adaptation] = {}
+def _from_patches(line: Line, scope: Scope, language: Language, nearest: Sequence[Patch]) -> Iterator[Adaptation]:
     for patch in nearest:
         before, after, edit = _read(patch.before.strip(), patch.after.strip(), language)
-        if not (result := replay(before, after, line)):
-            continue
-        text, chance = render(line, result.pieces), result.chance(scope)
-        if first := found.get(text):
-            # Patches that agree are seldom independent: most are one sweeping change.
-            low, high = sorted((first.probability, chance))
-            found[text] = replace(first, probability=min(0.6, high + low / 6))
-        else:
-            found[text] = Adaptation(text, chance, edit, patch)
-    return found
+        if result := replay(before, after, line):
+            yield Adaptation(render(line, result.pieces), result.chance(scope), edit, patch)
+
+
+@lru_cache(1024)
+def _read_insertion(above: str, lines: str, below: str, language: Language) -> tuple[Gap, Layout | None, str]:
+    gap = Gap(above, below, language)
+    layout = gap.layout(lines)
+    return gap, layout, edit_key(LEFT, right) if layout and (right := gap.abstract(layout)) else ""
 
 
 @lru_cache(4096)

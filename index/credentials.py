@@ -1,12 +1,14 @@
 """Recognises text that looks like a credential, so that it is never stored."""
 
 import re
+from collections.abc import Iterator
 
-_RUNS = bytes(ord("x") if chr(byte).isalnum() or chr(byte) in "_+/-" else ord(" ") for byte in range(256))
+_RUNS = bytes(ord("x") if chr(byte).isalnum() or chr(byte) in "_+/-" else byte for byte in range(256))
 _NAMING = (b"pass", b"pwd", b"secret", b"token", b"key", b"auth", b"credential")
 _CARRYING = (b"://", b"bearer ", b"basic ", b"-----begin", b"eyj")
+_LONG_RUN = (b"x" * 20,)
 _ISSUED = re.compile(
-    r"""-----BEGIN[ A-Z]*PRIVATE\ KEY
+    rb"""-----BEGIN[ A-Z]*PRIVATE\ KEY
       | ://[^\s/:@]*:[^\s/@{}%$<]{3,}@
       | (?<![A-Za-z0-9])(?:
         (?:AKIA|ASIA)[0-9A-Z]{16}
@@ -18,7 +20,7 @@ _ISSUED = re.compile(
     re.VERBOSE,
 )
 _ASSIGNED = re.compile(
-    r"""(?:pass(?:word|wd|phrase)|_pass|pwd|secret|credentials?|(?:api|access|private|secret|signing|auth)[_-]?key)
+    rb"""(?:pass(?:word|wd|phrase)|_pass|pwd|secret|credentials?|(?:api|access|private|secret|signing|auth)[_-]?key)
         \w{0,20}["'\]]{0,2}(?::\ ?\w+)?\s*(?:==?|:|(?<=["']),)\s*[bru]?["'][^"'\s]{4,}["']
       | (?:token|auth|key)\w{0,20}["'\]]{0,2}(?::\ ?\w+)?\s*(?:==?|:|(?<=["']),)\s*
         [bru]?["'](?=[^"'\s]*\d)[^"'\s]{12,}["']
@@ -28,16 +30,34 @@ _ASSIGNED = re.compile(
 
 
 def looks_secret(text: str) -> bool:
-    # The patterns are slow, and plain searches rule out most text.
-    lower = text.encode(errors="replace").lower()
-    if any(map(lower.__contains__, _NAMING)) and _ASSIGNED.search(text.lower()):
-        return True
-    issued = b"x" * 20 in lower.translate(_RUNS) or any(map(lower.__contains__, _CARRYING))
-    return issued and bool(_ISSUED.search(text))
+    return any(_secrets(text))
 
 
 def without_secrets(text: str) -> str:
     """The text without its lines that look like credentials."""
-    if not looks_secret(text):
-        return text
-    return "\n".join(line for line in text.split("\n") if not looks_secret(line))
+    cut = {text.count("\n", 0, at) for match in _secrets(text) for at in (match.start(), match.end() - 1)}
+    return "\n".join(line for n, line in enumerate(text.split("\n")) if n not in cut) if cut else text
+
+
+def _secrets(text: str) -> Iterator[re.Match[bytes]]:
+    """The patterns are slow, so they see only the lines that a plain search picks out."""
+    # One byte for each character keeps the offsets.
+    exact = text.encode("ascii", "replace")
+    lower = exact.lower()
+    for start, end in _lines_with(_NAMING, lower):
+        yield from _ASSIGNED.finditer(lower, start, end)
+    for start, end in _lines_with(_CARRYING, lower) | _lines_with(_LONG_RUN, lower.translate(_RUNS)):
+        yield from _ISSUED.finditer(exact, start, end)
+
+
+def _lines_with(needles: tuple[bytes, ...], text: bytes) -> set[tuple[int, int]]:
+    """A line that ends where a value is due takes in the next."""
+    found = set()
+    for needle in needles:
+        at = text.find(needle)
+        while at >= 0:
+            end = text.find(b"\n", at) + 1 or len(text)
+            following = text[at:end].rstrip().endswith((b"=", b":", b","))
+            found.add((text.rfind(b"\n", 0, at) + 1, text.find(b"\n", end) + 1 or len(text) if following else end))
+            at = text.find(needle, end)
+    return found

@@ -5,12 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from filelock import FileLock
-from sqlalchemy import Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import Connection, Engine, create_engine, event, func, inspect, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from index.errors import SargamError
@@ -24,7 +20,8 @@ def open_database(database_url: str, home: Path) -> Engine:
     try:
         # SQLite fails at once, without waiting, when two processes switch a new file to WAL together.
         with FileLock(home / "migrations.lock"):
-            _migrate(engine)
+            if not _is_current(engine):
+                _migrate(engine)
             if engine.name == "sqlite":
                 with engine.connect() as connection:
                     connection.exec_driver_sql("PRAGMA journal_mode=WAL")
@@ -49,7 +46,8 @@ def _engine(database_url: str) -> Engine:
     except (ArgumentError, ValueError):
         url = None
     if url and url.get_backend_name() in ("postgres", "postgresql"):
-        return create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+        patience = {"connect_timeout": url.query.get("connect_timeout", 10)}
+        return create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, connect_args=patience)
     if not url or url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
         raise SargamError("SARGAM_DATABASE_URL must look like sqlite:////path/file.db or postgresql://user@host/name")
     engine = create_engine(url, connect_args={"timeout": 120})
@@ -64,13 +62,23 @@ def _engine(database_url: str) -> Engine:
     return engine
 
 
+def _is_current(engine: Engine) -> bool:
+    """Asked without Alembic, which is slow to import. A revision's file starts with its number."""
+    newest = max(_MIGRATIONS.glob("versions/[0-9]*.py")).name.partition("_")[0]
+    with engine.connect() as connection:
+        versioned = inspect(connection).has_table("alembic_version")
+        return versioned and connection.scalar(text("SELECT version_num FROM alembic_version")) == newest
+
+
 def _migrate(engine: Engine) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.runtime.migration import MigrationContext
+    from alembic.script import ScriptDirectory
+
     config = Config()
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     scripts = ScriptDirectory.from_config(config)
-    with engine.connect() as connection:
-        if MigrationContext.configure(connection).get_current_revision() == scripts.get_current_head():
-            return
     with writing(engine) as connection:
         if engine.name == "postgresql":
             connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))

@@ -1,15 +1,16 @@
 """Reads commits and their edits from a clone. Nothing here needs a database."""
 
 import re
-import select
 import subprocess
 import tempfile
+import threading
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from queue import Empty, Queue
 
 from index.credentials import without_secrets
 from index.diffs import Edit, parse_diff
@@ -20,10 +21,14 @@ from index.languages import LANGUAGES
 
 Stop = Callable[[], bool]
 
-MAX_DIFF_BYTES = 300_000
+MAX_DIFF_BYTES = 1_000_000
+MAX_EDITS = 3000
+MISSING = "missing object"
 MAX_MESSAGE = 600
-# No line of a diff starts with NUL, and no message holds one.
-_SEPARATOR = b"\n\0"
+# Git allocates a record for every line that it compares. Where the C library is glibc, these let it reuse them.
+_ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535:glibc.malloc.top_pad=16777216"}
+_CHUNK = 1 << 18
+_CHUNKS_AHEAD = 500
 _REVERT = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
 _TRAILER = re.compile(r"^[\w-]+-by:.*\n?", re.IGNORECASE | re.MULTILINE)
 _FIX = re.compile(r"\b(fix|bug|wrong|incorrect|correct|broke|crash|fail|error|regress|oops)", re.IGNORECASE)
@@ -51,6 +56,13 @@ class Commit:
         return bool(_FIX.search(subject)) and not _COSMETIC.search(subject)
 
 
+@dataclass(frozen=True)
+class Ancestry:
+    moments: dict[str, int]
+    ordinary: dict[str, int]
+    """The same for commits with exactly one parent, newest first."""
+
+
 def never() -> bool:
     return False
 
@@ -73,42 +85,55 @@ def resolve(clone: Path, revision: str) -> str:
 
 
 def list_commits(clone: Path, *revisions: str, stop: Stop = never) -> dict[str, int]:
-    """The moment of each commit with exactly one parent, newest first.
+    """The moment of each commit with exactly one parent, newest first."""
+    return list_ancestry(clone, revisions, stop=stop).ordinary
 
-    A shallow clone's oldest commit has none, so it is listed once the clone is deepened.
+
+def list_ancestry(
+    clone: Path, revisions: Sequence[str], *, known: Mapping[str, int] = {}, newest: int = 0, stop: Stop = never
+) -> Ancestry:
+    """Leaves out the `known` commits, which are given with their moments, and their ancestors.
+
+    A shallow clone's oldest commit has no parent, so it is listed once the clone is deepened.
     """
-    listing = b"".join(_stream(clone, ["rev-list", "--date-order", "--timestamp", "--parents", *revisions], b"", stop))
-    moments: dict[str, int] = {}
+    # Strict order makes git walk the whole history before it prints anything.
+    order = f"--max-count={newest}" if newest else "--date-order"
+    excluded = ["--ignore-missing", *(f"^{sha}" for sha in known)]
+    command = ["rev-list", order, "--timestamp", "--parents", *revisions, *excluded]
+    listing = b"".join(_stream(clone, command, b"", stop))
+    moments = dict(known)
     ordinary = []
     for line in () if stop() else reversed(listing.decode().splitlines()):
         seconds, sha, *parents = line.split()
         moments[sha] = max([int(seconds) * 1000, *(moments.get(parent, 0) + 1 for parent in parents)])
         if len(parents) == 1:
             ordinary.append(sha)
-    return {sha: moments[sha] for sha in reversed(ordinary)}
+    listed = {sha: moment for sha, moment in moments.items() if sha not in known}
+    return Ancestry(listed, {sha: moments[sha] for sha in reversed(ordinary)})
 
 
 def read_commits(
     clone: Path, head: str, moments: Mapping[str, int], *, context: int = 3, stop: Stop = never
 ) -> Generator[Commit, None, None]:
     """The listed commits, in order, ending early once `stop` is true."""
-    waiting = list(moments)
+    if not moments:
+        return
+    shas, done = list(moments), 0
+    window = len(shas)
     with closing(Exclusions(clone, head)) as exclusions:
-        while waiting and not stop():
-            done = 0
+        while done < len(shas) and not stop():
+            end = done + window
             try:
-                for record in _records(clone, waiting, context, stop):
-                    yield _commit(record, moments[waiting[done]], context, exclusions)
+                for record in _records(clone, shas[done:end], context, stop):
+                    yield _commit(record, moments[shas[done]], context, exclusions)
                     done += 1
-                return
+                done, window = end, window * 8
             except GitError:
                 # Git dies at a missing object, and may take the end of the previous commit's output with it.
-                sha, *waiting = waiting[done:]
-                try:
-                    for record in _records(clone, [sha], context, stop):
-                        yield _commit(record, moments[sha], context, exclusions)
-                except GitError:
-                    yield Commit(sha, moments[sha], "", (), {"missing object": 1})
+                if window == 1:
+                    yield Commit(shas[done], moments[shas[done]], "", (), {MISSING: 1})
+                    done += 1
+                window = 1
 
 
 def _commit(record: bytes, moment: int, context: int, exclusions: Exclusions) -> Commit:
@@ -116,10 +141,10 @@ def _commit(record: bytes, moment: int, context: int, exclusions: Exclusions) ->
     sha, _, message = header.decode(errors="replace").partition(" ")
     skipped: Counter[str] = Counter()
     edits: tuple[Edit, ...] = ()
-    if len(record) > MAX_DIFF_BYTES:
-        skipped["huge commit"] = 1
-    else:
+    if len(record) <= MAX_DIFF_BYTES:
         edits = tuple(parse_diff(diff.rstrip(b"\n"), context, exclusions.reason, skipped))
+    if len(record) > MAX_DIFF_BYTES or len(edits) > MAX_EDITS:
+        edits, skipped = (), Counter({"huge commit": 1})
     message = without_secrets(_TRAILER.sub("", message[: 4 * MAX_MESSAGE]))[:MAX_MESSAGE].strip()
     return Commit(sha, moment, message, edits, skipped)
 
@@ -136,14 +161,22 @@ def _records(clone: Path, shas: list[str], context: int, stop: Stop) -> Iterator
             options += ["-c", f"diff.{language.name}.xfuncname=({language.definition})"]
         attributes.flush()
         command = [*options, "diff-tree", "--stdin", "--always", "-r", "-p", f"-U{context}", "-M", "-l100"]
-        command += ["--diff-filter=MRT", "--encoding=UTF-8", "--format=%n%x00%H %B%x01%x00"]
+        command += ["--function-context", "--full-index", "--diff-filter=MRT"]
+        command += ["--encoding=UTF-8", "--format=%n%x00%H %B%x01%x00"]
         pending = b""
         for chunk in _stream(clone, command, "".join(f"{sha}\n" for sha in shas).encode(), stop):
-            *complete, pending = (pending + chunk).split(_SEPARATOR)
-            for record in filter(None, complete):
+            first, *rest = chunk.split(b"\0")
+            pending += first
+            for piece in rest:
+                # No line of a diff starts with NUL, and no message holds one.
+                if not pending.endswith(b"\n"):
+                    pending += b"\0" + piece
+                    continue
                 if stop():
                     return
-                yield record
+                if pending != b"\n":
+                    yield pending
+                pending = piece
             if len(pending) > MAX_DIFF_BYTES + 1:
                 pending = pending[:MAX_DIFF_BYTES] + b" " + pending[-1:]
         if pending and not stop():
@@ -156,28 +189,37 @@ def _stream(clone: Path, args: list[str], stdin: bytes, stop: Stop) -> Iterator[
         source.write(stdin)
         source.seek(0)
         command = [*GIT, "-C", str(clone), "-c", "protocol.allow=never", *args]
+        environment = git_environment(_ALLOCATOR)
         with subprocess.Popen(
-            command,
-            stdin=source,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            env=git_environment(),
-            bufsize=0,
-            pipesize=1 << 20,
+            command, stdin=source, stdout=subprocess.PIPE, stderr=errors, env=environment, bufsize=0, pipesize=1 << 20
         ) as process:
-            assert process.stdout
+            # A thread takes the output, so that git carries on while the caller is busy.
+            chunks: Queue[bytes] = Queue(_CHUNKS_AHEAD)
+            reader = threading.Thread(target=_read, args=(process, chunks), daemon=True)
+            reader.start()
             try:
                 while not stop():
-                    if not select.select([process.stdout], [], [], 0.05)[0]:
+                    try:
+                        chunk = chunks.get(timeout=0.05)
+                    except Empty:
                         continue
-                    if chunk := process.stdout.read(1 << 18):
+                    if chunk:
                         yield chunk
                     elif process.wait():
                         errors.seek(0)
-                        raise GitError(
-                            f"git failed in {clone}: {' '.join(errors.read().decode(errors='replace').split())}"
-                        )
+                        cause = " ".join(errors.read().decode(errors="replace").split())
+                        raise GitError(f"git failed in {clone}: {cause}")
                     else:
                         return
             finally:
                 process.kill()
+                while reader.is_alive():
+                    with suppress(Empty):
+                        chunks.get(timeout=0.001)
+
+
+def _read(process: subprocess.Popen[bytes], chunks: Queue[bytes]) -> None:
+    assert process.stdout
+    while chunk := process.stdout.read(_CHUNK):
+        chunks.put(chunk)
+    chunks.put(b"")

@@ -19,6 +19,8 @@ class Patch:
     below: str = ""
     language: str = "python"
     repository: str = ""
+    function_source: str = ""
+    """The enclosing function as it was before the edit. Only a search fills this in."""
 
     @property
     def title(self) -> str:

@@ -1,7 +1,9 @@
 """The corpus's tables. A change here needs a revision in `migrations/`."""
 
-from sqlalchemy import JSON, BigInteger, ColumnElement, ForeignKey, Index, MetaData, Text, UniqueConstraint, and_
+from sqlalchemy import JSON, BigInteger, ForeignKey, Index, MetaData, Text, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+ONE_LINE, INSERTION, BLOCK = "line", "insertion", "block"
 
 
 class Base(DeclarativeBase):
@@ -21,6 +23,9 @@ class Repository(Base):
     """Random, so that another database's files are never taken for this one's."""
     serial: Mapped[int]
     """How many patches were ever written. Writers update this row first, which makes them take turns."""
+    tip: Mapped[str | None]
+    """A commit whose ancestors have all been read, so that the next ingest need not list them."""
+    tip_moment: Mapped[int | None] = mapped_column(BigInteger)
 
 
 def _repository() -> Mapped[int]:
@@ -37,6 +42,8 @@ class StoredCommit(Base):
     sha: Mapped[str] = mapped_column(primary_key=True)
     reverts: Mapped[str | None]
     skipped: Mapped[dict[str, int] | None] = mapped_column(JSON(none_as_null=True))
+    functions: Mapped[bytes | None]
+    """The sources of the functions that it edited, compressed together. Many of its patches share each one."""
 
 
 class StoredPull(Base):
@@ -62,6 +69,9 @@ class StoredPatch(Base):
     """The same for an edit and for its undoing. Only the later of the two is kept."""
     moment: Mapped[int] = mapped_column(BigInteger)
     weight: Mapped[float]
+    shape: Mapped[str]
+    function_key: Mapped[int] = mapped_column(BigInteger)
+    """Picks its function out of the commit's."""
     commit: Mapped[str]
     path: Mapped[str]
     language: Mapped[str]
@@ -73,6 +83,16 @@ class StoredPatch(Base):
     intent: Mapped[str]
     url: Mapped[str]
 
-    @classmethod
-    def is_one_line(cls) -> ColumnElement[bool]:
-        return and_(*((side != "") & ~side.contains("\n") for side in (cls.before, cls.after)))
+
+class StoredHabits(Base):
+    """An installation's counted edits. They can be counted again from its patches."""
+
+    __tablename__ = "habits"
+
+    installation: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
+    language: Mapped[str] = mapped_column(primary_key=True)
+    basis: Mapped[str]
+    """The repositories and reverts that they were counted from."""
+    size: Mapped[int] = mapped_column(BigInteger)
+    """How many patches those had written."""
+    counts: Mapped[bytes]

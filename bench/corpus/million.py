@@ -24,8 +24,8 @@ from index.corpus import Corpus
 from index.history import Commit, read_history
 from index.languages import PYTHON
 from index.schema import StoredPatch
+from index.search.encoders import CODE, code_of, words_of
 from index.search.ranking import Query, encode
-from index.search.vectors import CODE, code_of, words_of
 
 _NAME = re.compile(r"[A-Za-z_]\w+")
 _QUERIES = 200

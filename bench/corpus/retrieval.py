@@ -25,7 +25,7 @@ from index.git import git
 from index.history import list_commits, read_commits
 from index.languages import PYTHON
 from index.patch import Patch
-from index.schema import StoredPatch
+from index.schema import ONE_LINE, StoredPatch
 from index.search.pretrained import PretrainedEncoder
 from index.tokens import tokenize
 
@@ -68,7 +68,7 @@ def _top(patches: list[Patch], scores: np.ndarray) -> list[Patch]:
 
 def one_line_patches(corpus: Corpus) -> list[Patch]:
     with corpus.engine.connect() as connection:
-        query = select(StoredPatch.before, StoredPatch.after, StoredPatch.path).where(StoredPatch.is_one_line())
+        query = select(StoredPatch.before, StoredPatch.after, StoredPatch.path).where(StoredPatch.shape == ONE_LINE)
         distinct = {(row.before.strip(), row.after.strip()): Patch(*row) for row in connection.execute(query)}
     return list(distinct.values())
 

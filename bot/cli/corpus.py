@@ -1,5 +1,6 @@
 """`sargam corpus` and `sargam forget`."""
 
+import gc
 import json
 from collections import Counter
 from contextlib import suppress
@@ -11,30 +12,37 @@ import typer
 from index.errors import SargamError
 
 if TYPE_CHECKING:
-    from bot.settings import Settings
-    from index.corpus import Corpus, Size
+    from sqlalchemy import ColumnElement
 
-
-def open_corpus() -> tuple["Settings", "Corpus"]:
     from bot.settings import Settings
     from index.corpus import Corpus
 
+
+def open_corpus() -> tuple["Settings", "Corpus"]:
+    # Importing makes many objects and frees few, and the collector would spend a fifth of a search on them.
+    gc.disable()
+    from bot.settings import Settings
+    from index.corpus import Corpus
+
+    gc.freeze()
+    gc.enable()
     settings = Settings.load()
     return settings, Corpus.open(settings.database_url, settings.home)
 
 
-def find_repository(corpus: "Corpus", source: str) -> list["Size"]:
-    """The entries for a clone's path or an OWNER/REPO. There is one for each installation that ingested it."""
-    from index.corpus import clone_name
+def find_repository(corpus: "Corpus", source: str) -> "ColumnElement[bool]":
+    """Selects the entries for a clone's path or an OWNER/REPO. There is one for each installation that ingested it."""
+    from index.corpus import EVERYTHING, clone_name
+    from index.schema import Repository
 
     # A clone that has since been deleted is still known by its path.
     paths = {str(Path(source).resolve())}
     with suppress(SargamError):
         paths.add(clone_name(Path(source)))
-    found = [size for size in corpus.sizes() if size.name in paths or size.name.lower() == source.lower()]
+    found = [e.id for e in corpus.repositories(EVERYTHING) if e.name in paths or e.name.lower() == source.lower()]
     if not found:
         raise SargamError(f"the corpus holds nothing of {source}; `sargam corpus` lists what it holds")
-    return found
+    return Repository.id.in_(found)
 
 
 def counted(count: int, noun: str) -> str:
@@ -72,6 +80,6 @@ def corpus(as_json: Annotated[bool, typer.Option("--json", help="Print a JSON li
 def forget(source: Annotated[str, typer.Argument(help="The path of a clone, or OWNER/REPO.")]) -> None:
     """Delete a repository's patches, vectors and trained weights. The repository itself is not touched."""
     _, corpus = open_corpus()
-    for size in find_repository(corpus, source):
+    for size in corpus.sizes(find_repository(corpus, source)):
         corpus.forget(size.name, installation=size.installation)
         print(f"Forgot {counted(size.patches, 'patch')} from {size.name}.")

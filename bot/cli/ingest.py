@@ -35,7 +35,9 @@ def ingest(
             bar.update(task, description=what, completed=done, total=total)
 
         if local:
-            corpus.history_of_clone(Path(source)).learn(Path(source), progress=partial(progress, "commits"))
+            history = corpus.history_of_clone(Path(source))
+            history.retry_missing()
+            history.learn(Path(source), progress=partial(progress, "commits"))
         else:
             from bot.github.backfill import backfill
 

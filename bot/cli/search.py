@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def search(
-    text: Annotated[str, typer.Argument(help="A line of code, or plain words.")],
+    text: Annotated[str, typer.Argument(help="A line of code, a whole function, or plain words.")],
     repository: Annotated[
         str | None, typer.Option(metavar="SOURCE", help="Only this clone or OWNER/REPO; by default, all.")
     ] = None,
@@ -24,11 +24,6 @@ def search(
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
 ) -> None:
     """Show the past patches nearest to a line of code or to a description. Exits with 1 if nothing matches."""
-    from sqlalchemy import true, tuple_
-
-    from index.schema import Repository
-    from index.search.ranking import Query, best
-
     known = [each.name for each in LANGUAGES]
     language = language and language.lower()
     if language and language not in known:
@@ -36,12 +31,11 @@ def search(
     if not text.strip():
         raise SargamError("there is nothing to search for; give a line of code or a few words")
     _, corpus = open_corpus()
-    if not corpus.repositories(true()):
+    from index.corpus import EVERYTHING
+
+    if not corpus.repositories(EVERYTHING):
         raise SargamError("the corpus is empty; fill it with `sargam ingest PATH`")
-    chosen = [(size.installation, size.name) for size in find_repository(corpus, repository)] if repository else None
-    where = tuple_(Repository.installation, Repository.name).in_(chosen) if chosen else true()
-    by_code = corpus.search(where, Query(line=text, language=language), limit)
-    hits = best(by_code + corpus.search(where, Query(intent=text, language=language), limit), limit)
+    hits = corpus.find(find_repository(corpus, repository) if repository else EVERYTHING, text, language, limit)
     if as_json:
         print(json.dumps([{"score": hit.score, **asdict(hit.patch)} for hit in hits]))
     else:

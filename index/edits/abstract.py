@@ -57,7 +57,7 @@ def _right_side(before: Line, after: Line, span: Span, end: int) -> str | None:
         if label in ("$N", "$A", "$S", "$D"):
             kind = "L" if label == "$N" and text in before.texts else label[1]
             label = holes.setdefault(text, f"?{kind}{len(holes)}")
-        elif label in ("$", "?") or not label.isascii():
+        elif label[0] in "$?" or not label.isascii():
             return None
         words.append(label)
         position += 1

@@ -1,14 +1,12 @@
 """How often each abstracted edit was made, out of the times that its left side stood in a changed line."""
 
 import lzma
+from collections.abc import Sequence
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-
-from index.edits.spans import Line, Span
 
 Chances = NDArray[np.float32]
 
@@ -36,24 +34,28 @@ class Counts:
         self._parsed: dict[str, tuple[float, Any, Chances]] = {}
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        fields = lzma.decompress(path.read_bytes()).decode().split("\n")
-        return cls(dict(zip(fields[::2], fields[1::2], strict=True)))
+    def unpack(cls, packed: bytes) -> Self:
+        fields = lzma.decompress(packed).decode().split("\n")
+        return cls(dict(zip(fields[::2], fields[1::2], strict=False)))
 
-    def save(self, path: Path) -> None:
-        path.write_bytes(lzma.compress("\n".join(chain.from_iterable(sorted(self._rows.items()))).encode()))
+    def pack(self, quickly: bool = False) -> bytes:
+        text = "\n".join(chain.from_iterable(sorted(self._rows.items())))
+        return lzma.compress(text.encode(), preset=0 if quickly else 6)
+
+    def __contains__(self, left: str) -> bool:
+        return left in self._rows
 
     def __len__(self) -> int:
         return sum(row.count("\t") // 2 for key, row in self._rows.items() if "\t" not in key)
 
-    def predict(self, line: Line, span: Span, doubt: float) -> Prediction | None:
+    def predict(self, left: str, contexts: Sequence[str], doubt: float) -> Prediction | None:
         """`doubt` is added to the occurrences, to temper left sides that were seldom seen."""
-        if span.left not in self._rows:
+        if left not in self._rows:
             return None
-        total, rights, counts = self._row(span.left)
+        total, rights, counts = self._row(left)
         chances = overall = counts / (total + doubt)
-        for tier, context in enumerate(line.contexts(span.start, span.end)):
-            if (key := f"{span.left}\t{context}") not in self._rows:
+        for tier, context in enumerate(contexts):
+            if (key := f"{left}\t{context}") not in self._rows:
                 continue
             seen, positions, made = self._row(key)
             # Each context scales an edit's chance by how much more often than expected it was made there. The left

@@ -1,4 +1,4 @@
-"""Counts the abstracted edits in a set of one-line changes."""
+"""Counts the abstracted edits in a set of one-line changes and short insertions."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from index.edits.abstract import abstract
 from index.edits.counts import Counts
+from index.edits.gaps import LEFT, Gap
 from index.edits.spans import Line
 from index.history import Commit
 from index.languages import Language
@@ -14,6 +15,8 @@ _MAX_TOKENS = 60
 # A context that saw no edit is worth a row only once it has occurred this often.
 _SELDOM = 2.0
 _LONE_WEIGHT = 0.1
+# Stands for the insertions that cannot be abstracted, which still count among the occurrences.
+_UNKNOWN = "?"
 _LONE_DISCOUNT = 0.3
 
 
@@ -23,6 +26,9 @@ class Example:
     after: str
     weight: float
     commit: str
+    above: str = ""
+    below: str = ""
+    """What surrounds an insertion, which has no `before`."""
 
 
 def weight(edits_in_commit: int, is_fix: bool, in_test: bool) -> float:
@@ -31,13 +37,14 @@ def weight(edits_in_commit: int, is_fix: bool, in_test: bool) -> float:
 
 
 def examples(commits: Iterable[Commit], language: Language) -> list[Example]:
-    """The distinct one-line edits of these commits."""
-    found: dict[tuple[str, str], Example] = {}
+    """The distinct one-line edits and short insertions of these commits."""
+    found: dict[tuple[str, ...], Example] = {}
     for commit in commits:
         for edit in commit.edits:
-            if edit.is_one_line and edit.language == language.name:
-                pair = edit.before.strip(), edit.after.strip()
-                found[pair] = Example(*pair, weight(len(commit.edits), commit.is_fix, edit.in_test), commit.sha)
+            if (edit.is_one_line or edit.is_insertion) and edit.language == language.name:
+                worth = weight(len(commit.edits), commit.is_fix, edit.in_test)
+                key = edit.before.strip() or edit.above, edit.after.strip()
+                found[key] = Example(edit.before, edit.after, worth, commit.sha, edit.above, edit.below)
     return list(found.values())
 
 
@@ -47,19 +54,28 @@ def mine(seen: Sequence[Example], language: Language, *, prune: bool = False, sa
     Counting where left sides stood untouched costs the most, so that can be done on a `sample` of the lines.
     """
     uses: defaultdict[tuple[str, str], list[tuple[Example, tuple[str, ...]]]] = defaultdict(list)
+    totals: defaultdict[str, float] = defaultdict(float)
     lines = []
     for example in seen:
-        before, after = Line(example.before, language), Line(example.after, language)
-        if before.is_prose or after.is_prose or len(before.tokens) > _MAX_TOKENS:
+        if not example.before:
+            gap = Gap(example.above, example.below, language)
+            if layout := gap.layout(example.after):
+                uses[LEFT, gap.abstract(layout) or _UNKNOWN].append((example, gap.contexts()))
+            continue
+        before = Line(example.before.strip(), language)
+        if (
+            before.is_prose
+            or len(before.tokens) > _MAX_TOKENS
+            or (after := Line(example.after.strip(), language)).is_prose
+        ):
             continue
         changes = abstract(before, after)
         lines.append((example, {span[:3] for span, _ in changes}))
         for span, right in changes:
             uses[span.left, right].append((example, before.contexts(span.start, span.end)))
     made: defaultdict[str, defaultdict[str | int, float]] = defaultdict(lambda: defaultdict(float))
-    totals: defaultdict[str, float] = defaultdict(float)
     for left, right in sorted(uses):
-        scale = _credit(right, [example for example, _ in uses[left, right]]) if prune else 1.0
+        scale = 0.0 if right == _UNKNOWN else _credit(right, [each for each, _ in uses[left, right]]) if prune else 1.0
         position = len(made.get(left, ()))
         for example, contexts in uses[left, right]:
             for key in (left, *(f"{left}\t{context}" for context in contexts)):
@@ -68,7 +84,7 @@ def mine(seen: Sequence[Example], language: Language, *, prune: bool = False, sa
                     made[key][right if key == left else position] += example.weight * scale
     stride = -(-len(lines) // sample) if sample and lines else 1
     for example, touched in lines[::stride]:
-        before, share = Line(example.before, language), example.weight * stride
+        before, share = Line(example.before.strip(), language), example.weight * stride
         for left, start, end, _, _ in before.spans():
             if left in made and (left, start, end) not in touched:
                 totals[left] += share

@@ -1,16 +1,16 @@
-"""Writes an edited line: the line's own spacing where two tokens were neighbours before, PEP 8's elsewhere."""
+"""Writes an edited line: the line's own spacing where two tokens were neighbours before, the usual elsewhere."""
 
-import keyword
 from collections.abc import Sequence
 
-from index.edits.spans import CLOSERS, Line
+from index.edits.spans import CLOSERS, CONSTANTS, Line
+from index.languages import PYTHON, Language
 
 Piece = int | str
 """One of the line's own tokens, by position, or the text of a new one."""
 
-_PREFIXES = frozenset({"-", "+", "*", "**", "~", "@"})
-_COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
-_KEYWORDS = frozenset(keyword.kwlist) - {"None", "True", "False"}
+_PREFIXES = frozenset({"-", "+", "*", "**", "~", "@", "!", "&", "++", "--", "..."})
+_TIGHT = frozenset({"::", "?.", "..", "..="})
+_COMPARISONS = frozenset({"==", "!=", "===", "!==", "<", "<=", ">", ">="})
 
 
 def render(line: Line, pieces: Sequence[Piece]) -> str:
@@ -22,7 +22,7 @@ def render(line: Line, pieces: Sequence[Piece]) -> str:
         last, this = places[i - 1], places[i]
         if last is not None and this == last + 1:
             parts.append(source[tokens[last].end : tokens[this].start])
-        elif _spaced(texts, i):
+        elif _spaced(texts, i, line.language):
             parts.append(" ")
         parts.append(texts[i])
     return "".join(parts) + source[tokens[-1].end if tokens else 0 :]
@@ -36,35 +36,44 @@ def _places(line: Line, pieces: Sequence[Piece]) -> list[int | None]:
         previous, following = bounds[i], bounds[i + 2]
         if isinstance(piece, str) and previous is not None and following == previous + 2:
             old = line.texts[previous + 1]
-            if {old, piece} <= _COMPARISONS or (_is_word(old) and _is_word(piece)):
+            if {old, piece} <= _COMPARISONS or (_is_word(old, line.language) and _is_word(piece, line.language)):
                 places[i] = previous + 1
     return places
 
 
-def _is_word(text: str) -> bool:
-    return text.isidentifier() and text not in _KEYWORDS
+def _is_word(text: str, language: Language) -> bool:
+    return text.isidentifier() and ends_operand(text, language)
 
 
-def _spaced(texts: list[str], i: int) -> bool:
+def _spaced(texts: list[str], i: int, language: Language) -> bool:
     last, this = texts[i - 1], texts[i]
-    if last in CLOSERS or this in (")", "]", "}", ",", ":", ";"):
+    if last in CLOSERS or this in (")", "]", "}", ",", ":", ";") or last in _TIGHT or this in _TIGHT:
         return False
     if last == ".":
         return this == "import"
-    if this in ("(", "[", "."):
-        if ends_operand(last):
+    if this in ("(", "[", ".", "++", "--", "!"):
+        if ends_operand(last, language) or last == "!":
             return False
-    elif "=" in (last, this) and _bracket(texts, i) == "(":
+    elif this == "=" and _is_argument(texts, i, language):
         return False
     if last == ":":
         return _bracket(texts, i) != "["
     if last == "=":
-        return _bracket(texts, i) != "("
-    return not (last in _PREFIXES and (i < 2 or not ends_operand(texts[i - 2])))
+        return not _is_argument(texts, i, language)
+    if last == "..." and language is PYTHON:
+        return True
+    return not (last in _PREFIXES and (i < 2 or not ends_operand(texts[i - 2], language)))
 
 
-def ends_operand(text: str) -> bool:
-    return text not in _KEYWORDS and (text[-1].isalnum() or text[-1] in "_)]}'\"")
+def _is_argument(texts: list[str], i: int, language: Language) -> bool:
+    """Whether the `=` here gives a keyword argument, which Python writes without spaces."""
+    return language is PYTHON and _bracket(texts, i) == "("
+
+
+def ends_operand(text: str, language: Language) -> bool:
+    if text in language.keywords:
+        return language.synonyms.get(text, text) in CONSTANTS
+    return text[-1].isalnum() or text[-1] in "_)]}'\"`"
 
 
 def _bracket(texts: list[str], position: int) -> str:

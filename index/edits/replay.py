@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from rapidfuzz.distance import Indel, Levenshtein
 
 from index.edits.fillings import Scope
+from index.edits.gaps import Gap, Layout
 from index.edits.render import Piece, ends_operand
 from index.edits.spans import Line
+from index.languages import PYTHON, Language
 
 _KINDS = {**dict.fromkeys("([{", "("), **dict.fromkeys(")]}", ")"), **{text: text for text in ",.:="}}
 _KINDS |= dict.fromkeys(("if", "elif", "while", "for", "def", "class", "with", "except"), "b")
 _FLAW = re.compile(r"[x)]x|[(,=.bk][,=]|[=.][):]|[(,=]\.|^b.*[^:(,]$")
+# Elsewhere a type stands beside its variable, and a block needs no colon.
+_BRACES_FLAW = re.compile(r"[(,=.][,=]|[=.][):]|[(,=]\.")
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,7 @@ class Replay:
 
     def chance(self, scope: Scope) -> float:
         """That this is the real edit: a logistic fit, rounded, to replays in the histories of networkx and pytest."""
-        pools = (scope.names, scope.attributes, scope.strings, scope.numbers)
-        strangers = sum(not any(text in pool for pool in pools) for text in self.foreign)
+        strangers = sum(text not in scope for text in self.foreign)
         strings = any(text[-1] in "'\"" for text in self.foreign)
         doubt = 0.6 * min(strangers, 2) + 0.9 * min(len(self.foreign), 3) + 1.8 * strings
         return 1 / (1 + math.exp(6.7 - 1.3 * self.likeness - 3.7 * self.fit + doubt))
@@ -37,7 +40,7 @@ class Replay:
 def replay(before: Line, after: Line, line: Line) -> Replay | None:
     """Nothing, where the line has no place that matches what the edit changed."""
     places = _align(before, line)
-    renamed = {before.texts[i]: line.texts[j] for i, j in reversed(places.items()) if before.labels[i][0] == "$"}
+    renamed = _renamed(before, line, places)
     pieces: list[Piece] = []
     foreign = []
     done = same = compared = 0
@@ -66,16 +69,49 @@ def replay(before: Line, after: Line, line: Line) -> Replay | None:
             same += importance * (i in places and before.texts[i] == line.texts[places[i]])
     pieces += range(done, len(line.texts))
     texts = [line.texts[piece] if isinstance(piece, int) else piece for piece in pieces]
-    if not pieces or not compared or _flaws(texts) - _flaws(line.texts) > _flaws(after.texts) - _flaws(before.texts):
+    if not pieces or not compared:
         return None
-    likeness = Indel.normalized_similarity(_doubled(before), _doubled(line))
-    return Replay(tuple(pieces), likeness, same / compared, tuple(foreign))
+    new, old, past_new, past_old = (
+        _flaws(each, line.language) for each in (texts, line.texts, after.texts, before.texts)
+    )
+    if new - old > past_new - past_old:
+        return None
+    return Replay(tuple(pieces), _likeness(before, line), same / compared, tuple(foreign))
 
 
-def _flaws(texts: list[str]) -> int:
+def replay_insertion(past: Gap, layout: Layout, gap: Gap, scope: Scope) -> tuple[str, float]:
+    """The lines that were inserted at `past`, as they would stand at `gap`, and the chance that they belong there."""
+    sides = (past.above, gap.above), (past.below, gap.below)
+    renamed = {old: new for side in sides for old, new in _renamed(*side, _align(*side)).items()}
+    lines, foreign = [], set()
+    for word, line in layout:
+        text = line.text[: line.tokens[-1].end]
+        for token, label in zip(reversed(line.tokens), reversed(line.labels), strict=True):
+            if token.text in renamed:
+                text = text[: token.start] + renamed[token.text] + text[token.end :]
+            elif label[0] == "$":
+                foreign.add(token.text)
+        lines.append((word, text))
+    likeness = sum(_likeness(*side) for side in sides) / 2
+    strangers = sum(text not in scope for text in foreign)
+    doubt = 0.8 * min(strangers, 2) + 0.5 * min(len(foreign), 3)
+    return gap.indent(lines), 1 / (1 + math.exp(7.5 - 5 * likeness + doubt))
+
+
+def _renamed(old: Line, new: Line, places: dict[int, int]) -> dict[str, str]:
+    return {old.texts[i]: new.texts[j] for i, j in reversed(places.items()) if old.labels[i][0] == "$"}
+
+
+def _likeness(old: Line, new: Line) -> float:
+    return Indel.normalized_similarity(_doubled(old), _doubled(new))
+
+
+def _flaws(texts: list[str], language: Language) -> int:
     """Counts signs that a line cannot parse. A replay in the wrong place adds some that the past edit did not."""
-    kinds = "".join([_KINDS.get(text) or ("x" if ends_operand(text) else "k") for text in texts])
-    return len(_FLAW.findall(kinds)) + abs(kinds.count("(") - kinds.count(")"))
+    kinds = "".join([_KINDS.get(text) or ("x" if ends_operand(text, language) else "k") for text in texts])
+    return len((_FLAW if language is PYTHON else _BRACES_FLAW).findall(kinds)) + abs(
+        kinds.count("(") - kinds.count(")")
+    )
 
 
 def _align(old: Line, new: Line) -> dict[int, int]:

@@ -13,7 +13,7 @@ Any other label is a token of the language itself.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from index.languages import Language
+from index.languages import PYTHON, Language
 from index.tokens import tokenize
 
 Slot = tuple[str, int, int]
@@ -23,7 +23,7 @@ Step = tuple[int, str, tuple[Slot, ...], bool]
 
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "//", "%", "**", "|", "&", "^", "<<", ">>", "@"})
-_CONSTANTS = frozenset({"None", "True", "False"})
+CONSTANTS = frozenset({"None", "True", "False"})
 _LONGEST = (7, 5, 5, 3)
 
 
@@ -37,8 +37,8 @@ class Span(NamedTuple):
 
 class Line:
     def __init__(self, text: str, language: Language) -> None:
-        self.text = text
-        self.tokens = tokenize(text)
+        self.text, self.language = text, language
+        self.tokens = tokenize(text, language)
         self.texts = [token.text for token in self.tokens]
         self.labels: list[str] = []
         self.partner: dict[int, int] = {}
@@ -49,7 +49,7 @@ class Line:
             elif kind == "name":
                 word = word if word in language.builtins else "$N"
             elif kind in ("string", "number"):
-                word = word.replace("'", '"')
+                word = word if language.characters else word.replace("'", '"')
                 word = word if word in language.literals else "$S" if kind == "string" else "$D"
             elif word in CLOSERS:
                 opened.append(i)
@@ -63,7 +63,9 @@ class Line:
 
     @property
     def is_prose(self) -> bool:
-        """Whether this is a line from inside a docstring, where code would never have two operands in a row."""
+        """Whether this is a line from inside a docstring or a comment. Python never has two operands in a row."""
+        if self.language is not PYTHON:
+            return not self.tokens or self.text.startswith(("* ", "*/", "/*")) or self.text == "*"
         operand = [token.kind in ("name", "number") for token in self.tokens]
         soft = self.texts[:1] in (["match"], ["case"], ["type"])
         return (
@@ -126,7 +128,10 @@ class Line:
         ends: dict[int, int] = {}
         trailers: set[int] = set()
         for i, token in enumerate(self.tokens):
-            atom = token.kind in ("name", "string", "number") or token.text in _CONSTANTS
+            atom = (
+                token.kind in ("name", "string", "number")
+                or self.language.synonyms.get(token.text, token.text) in CONSTANTS
+            )
             if i in trailers or not (atom or i in self.partner):
                 continue
             end = self.partner.get(i, i) + 1

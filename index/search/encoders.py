@@ -1,25 +1,39 @@
 """Turns code and plain words into unit vectors."""
 
 import re
-import struct
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 Vectors = NDArray[np.float32]
 
-_PIECE = re.compile(r"\w+|[-+*/<>=!]=|[^\w\s]")
+CODE, WORDS = 0, 1
+"""The two vectors that a patch has."""
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|e|s)$")
 _STOP_WORDS = frozenset("a an and are as at be by def for from in is it of on or py self that the this to with".split())  # noqa: SIM905
-_SYNTAX = frozenset("and as assert def elif else except for from if import in is not or raise return while".split())  # noqa: SIM905
-_PROBES = [np.uint32(pow(0x9E3779B1, n, 1 << 32)) for n in range(1, 5)]
-_MAX_PIECES = 64
+_SYNTAX = "and as assert def elif else except for from if import in is not or raise return while"
+_PROBES = np.array([pow(0x9E3779B1, n, 1 << 32) for n in range(1, 5)], np.uint32)
+_MAX_CHARACTERS = 240
+_IS_WORD = np.array([chr(byte).isalnum() or byte == ord("_") or byte > 127 for byte in range(256)])
+_BEFORE_EQUALS = np.array([byte in b"-+*/<>=!" for byte in range(256)])
+
+
+def code_of(patch: Any) -> tuple[str, str]:
+    """An insertion is found by the line that it follows."""
+    if patch.before:
+        return patch.before, patch.after
+    anchor = patch.above.rstrip().rpartition("\n")[2]
+    return anchor, anchor
+
+
+def words_of(patch: Any) -> str:
+    return f"{patch.intent}\n{patch.function.partition('(')[0]}"
 
 
 class Encoder(Protocol):
@@ -39,23 +53,20 @@ class Encoder(Protocol):
 class EditEncoder:
     """Hashed n-grams of tokens and of their shapes, with the tokens that the edit touched counting the most."""
 
-    name = "edits-2"
+    name = "edits-3"
     size = 256
 
     def code(self, before: Sequence[str], after: Sequence[str]) -> Vectors:
-        lines = [_PIECE.findall(text)[:_MAX_PIECES] for text in before]
-        touched: list[bool] = []
-        for pieces, old, new in zip(lines, before, after, strict=True):
-            kept = set(pieces if old == new else _PIECE.findall(new))
-            touched += [piece not in kept for piece in pieces]
-        rows = np.repeat(np.arange(len(lines)), [len(pieces) for pieces in lines])
-        facts = np.frombuffer(b"".join(map(_facts, chain.from_iterable(lines))), np.uint32).reshape(-1, 3)
-        text, shape, rarity = facts[:, 0], facts[:, 1], facts[:, 2] / 10
-        stress = 1 + 0.7 * np.array(touched, dtype=np.float32)
+        rows, text, first, length = _pieces(before)
+        kept_rows, kept, _, _ = _pieces(after)
+        stress = 1.7 - 0.7 * _among(rows << 32 | text, kept_rows << 32 | kept)
+        is_name = _IS_WORD[first] & ~_among(text, _KEYWORDS)
+        shape = np.where(is_name, np.where(first <= ord("9"), _PROBES[0], _PROBES[3]), text)
+        rarity = np.where(_among(text, _COMMON), 0.3, np.where(is_name & (length > 1), 1.0, 0.6))
         pairs, triples = rows[1:] == rows[:-1], rows[2:] == rows[:-2]
         mix, remix = _PROBES[1], _PROBES[2]
         return self._hash(
-            len(lines),
+            len(before),
             (rows, text, rarity * stress),
             (rows[1:], text[:-1] * mix + text[1:], pairs * 0.6 * np.maximum(stress[1:], stress[:-1])),
             (rows[2:], shape[:-2] * remix + shape[1:-1] * mix + shape[2:], triples * 0.7 * stress[1:-1]),
@@ -73,23 +84,45 @@ class EditEncoder:
 
     def _hash(self, count: int, *parts: tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.floating]]) -> Vectors:
         rows, features, weights = (np.concatenate(column) for column in zip(*parts, strict=True))
-        sums = np.zeros(count * self.size)
-        for probe in _PROBES:
-            mixed = (features ^ (features >> 15)) * probe
-            signs = (mixed >> 22 & 2).astype(np.float32) - 1
-            sums += np.bincount(rows * self.size + (mixed >> 24), weights * signs, len(sums))
+        mixed = (features ^ (features >> 15)) * _PROBES[:, None]
+        signed = np.where(mixed & (1 << 23), weights, -weights)
+        sums = np.bincount((rows * self.size + (mixed >> 24)).ravel(), signed.ravel(), count * self.size)
         vectors = sums.reshape(count, self.size).astype(np.float32)
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+        vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-9)[:, None]
         return vectors
 
 
-@lru_cache(1 << 17)
-def _facts(piece: str) -> bytes:
-    """The hashes of a token and of its shape, and its weight in tenths."""
-    is_name = (piece[0].isalnum() or piece[0] == "_") and piece not in _SYNTAX
-    shape = "0" if piece[0].isdigit() else "x" if is_name else piece
-    rarity = 3 if piece in "().,='\"" or piece == "self" else 10 if is_name and len(piece) > 1 else 6
-    return struct.pack("3I", *(zlib.crc32(text.encode(errors="replace")) for text in (piece, shape)), rarity)
+class _Pieces(NamedTuple):
+    rows: NDArray[np.int64]
+    hashes: NDArray[np.uint32]
+    first_bytes: NDArray[np.uint8]
+    lengths: NDArray[np.int64]
+
+
+def _pieces(texts: Sequence[str]) -> _Pieces:
+    """Splits all the texts at once into words and operators, where a pattern on each would cost far more."""
+    encoded = [text.lstrip()[:_MAX_CHARACTERS].encode(errors="replace") for text in texts]
+    data = np.frombuffer(b" " + b" ".join(encoded), np.uint8)
+    word = _IS_WORD[data]
+    continues = (word[1:] & word[:-1]) | ((data[1:] == ord("=")) & _BEFORE_EQUALS[data[:-1]])
+    places = np.flatnonzero(data[1:] > ord(" "))
+    visible, starts = data[1:][places], np.flatnonzero(~continues[places])
+    lengths = np.diff(starts, append=len(places))
+    offsets = np.arange(len(places)) - np.repeat(starts, lengths)
+    mixed = (offsets << 8 | visible).astype(np.uint32) * _PROBES[0]
+    hashes = np.add.reduceat((mixed ^ (mixed >> 15)) * _PROBES[1], starts, dtype=np.uint32)
+    ends = np.cumsum([len(each) + 1 for each in encoded])
+    return _Pieces(np.searchsorted(ends, places[starts], "right"), hashes, visible[starts], lengths)
+
+
+def _among(values: NDArray[Any], pool: NDArray[Any]) -> NDArray[np.bool_]:
+    pool = np.sort(np.append(pool, -1))
+    found: NDArray[np.bool_] = pool[np.searchsorted(pool, values, "right") - 1] == values
+    return found
+
+
+_KEYWORDS = _pieces([_SYNTAX]).hashes
+_COMMON = _pieces(["( ) . , = ' \" self"]).hashes
 
 
 def stems(text: str) -> frozenset[str]:

@@ -1,17 +1,28 @@
 """Ranks one repository's patches against a query."""
 
-from dataclasses import dataclass, fields
-from typing import NamedTuple
+import re
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from sqlalchemy import Engine, select
 
 from index.patch import Hit, Patch
-from index.schema import StoredPatch
-from index.search.encoders import Encoder, Vectors
-from index.search.vectors import CODE, WORDS, VectorIndex, code_of, words_of
+from index.schema import StoredCommit, StoredPatch
+from index.search.encoders import CODE, WORDS, Encoder, Vectors, code_of, words_of
+from index.store import function_sources
 
-_COLUMNS = [getattr(StoredPatch, field.name) for field in fields(Patch) if field.name != "repository"]
+if TYPE_CHECKING:
+    from index.search.vectors import VectorIndex
+
+_COLUMNS = [
+    getattr(StoredPatch, each.name) for each in fields(Patch) if each.name not in ("repository", "function_source")
+]
+_NAME = re.compile(r"\w+")
+_FUNCTION_LINES = 12
+# How much of a score is the likeness of the two functions: beside a line or an intent, and alone.
+_FUNCTION_SHARE = 0.15
+_FUNCTION_ALONE = 0.7
 _WIDEST = 5000
 
 
@@ -19,10 +30,11 @@ _WIDEST = 5000
 class Query:
     line: str = ""
     function: str = ""
+    """The enclosing function's source, from its first line."""
     intent: str = ""
     language: str | None = None
-    to_replay: bool = False
-    """Asks for one-line patches, however distant: replaying them will show which fit."""
+    shape: str | None = None
+    """Asks for patches of one shape, however distant: replaying them will show which fit."""
 
 
 class Part(NamedTuple):
@@ -31,7 +43,7 @@ class Part(NamedTuple):
     vector: Vectors
     weight: float
     leads: bool
-    """Whether its neighbours are candidates. The function alone only reorders the line's."""
+    """Whether its neighbours are candidates. Beside a line, the function's name only reorders the line's."""
 
 
 def encode(query: Query, encoder: Encoder) -> list[Part]:
@@ -40,6 +52,12 @@ def encode(query: Query, encoder: Encoder) -> list[Part]:
     parts = [Part(CODE, line, encoder.code([line], [line])[0], 1.0, True)] if line else []
     if words := f"{intent}\n{name}".strip():
         parts.append(Part(WORDS, words, encoder.words([words])[0], 0.35 if intent else 0.1, bool(intent or not line)))
+    if not line and not intent:
+        # Patches to this function, or to one like it, changed lines like its own. The longest say the most.
+        body = dict.fromkeys(filter(None, map(str.strip, query.function.strip().split("\n")[1:])))
+        lines = sorted(body, key=len, reverse=True)[:_FUNCTION_LINES]
+        vectors = encoder.code(lines, lines) if lines else ()
+        parts += [Part(CODE, text, vector, 0.1 / len(lines), True) for text, vector in zip(lines, vectors, strict=True)]
     return parts
 
 
@@ -50,39 +68,60 @@ class Shelf:
     engine: Engine
     repository: int
     name: str
-    vectors: VectorIndex
+    vectors: "VectorIndex"
 
     def search(self, query: Query, parts: list[Part], limit: int) -> list[Hit]:
         count = 2 * limit + 10
         while True:
-            hits, exhausted = self._search(query, parts, count)
+            keys, exhausted = self._search(query, parts, count)
             # Many of the nearest may be filtered out, or be one edit made in many places.
-            hits = best(hits, limit)
-            if exhausted or count > _WIDEST or len(hits) >= (limit / 2 if query.to_replay else limit):
-                return hits
+            hits = best(list(keys), 3 * limit + 10 if query.function and not query.shape else limit)
+            if exhausted or count > _WIDEST or len(hits) >= (limit / 2 if query.shape else limit):
+                return (
+                    hits if query.shape else best(self._with_functions(query, {hit: keys[hit] for hit in hits}), limit)
+                )
             count *= 4
 
-    def _search(self, query: Query, parts: list[Part], count: int) -> tuple[list[Hit], bool]:
-        """The matches among the nearest `count`, and whether looking further is pointless."""
+    def _with_functions(self, query: Query, keys: dict[Hit, int]) -> list[Hit]:
+        """Adds each patch's function, and scores it by the names that it shares with the query's."""
+        wanted = select(StoredCommit.sha, StoredCommit.functions).filter_by(repository=self.repository)
+        with self.engine.connect() as connection:
+            rows = connection.execute(wanted.where(StoredCommit.sha.in_({hit.patch.commit for hit in keys})))
+            sources = {sha: function_sources(packed) for sha, packed in rows}
+        asked = set(_NAME.findall(query.function))
+        share = _FUNCTION_SHARE if query.line.strip() or query.intent.strip() else _FUNCTION_ALONE
+        hits = []
+        for hit, key in keys.items():
+            source, score = sources.get(hit.patch.commit, {}).get(key, ""), hit.score
+            if asked:
+                names = set(_NAME.findall(source))
+                score += share * (len(asked & names) / len(asked | names) - score)
+            hits.append(Hit(replace(hit.patch, function_source=source), score))
+        return hits
+
+    def _search(self, query: Query, parts: list[Part], count: int) -> tuple[dict[Hit, int], bool]:
+        """The matches among the nearest `count`, with their functions' keys, and whether that is all."""
         serials = np.unique([self.vectors.nearest(part.kind, part.vector, count) for part in parts if part.leads])
         if not len(serials):
-            return [], True
+            return {}, True
         cosines = np.stack([self.vectors.cosines(part.kind, part.vector, serials) for part in parts], axis=1)
         scores = np.average(cosines, axis=1, weights=[part.weight for part in parts]).clip(0, 1).tolist()
         place = {serial: i for i, serial in enumerate(serials.tolist())}
-        wanted = select(StoredPatch.serial, *_COLUMNS).filter_by(repository=self.repository)
+        wanted = select(StoredPatch.serial, StoredPatch.function_key, *_COLUMNS).filter_by(repository=self.repository)
         if query.language:
             wanted = wanted.filter_by(language=query.language)
-        if query.to_replay:
-            wanted = wanted.where(StoredPatch.is_one_line())
+        if query.shape:
+            wanted = wanted.filter_by(shape=query.shape)
         with self.engine.connect() as connection:
             rows = connection.execute(wanted.where(StoredPatch.serial.in_(place)).order_by(StoredPatch.serial)).all()
-        hits = []
-        for serial, *columns in rows:
+        hits, distant = {}, False
+        for serial, key, *columns in rows:
             patch, i = Patch(*[*columns, self.name]), place[serial]
-            if query.to_replay or self._matches(patch, parts, cosines[i]):
-                hits.append(Hit(patch, scores[i]))
-        return hits, len(serials) < count or len(hits) < len(rows)
+            if query.shape or self._matches(patch, parts, cosines[i]):
+                hits[Hit(patch, scores[i])] = key
+            else:
+                distant = True
+        return hits, distant or len(serials) < count
 
     def _matches(self, patch: Patch, parts: list[Part], cosines: Vectors) -> bool:
         texts = {CODE: code_of(patch)[0], WORDS: words_of(patch)}

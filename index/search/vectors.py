@@ -1,7 +1,8 @@
 """One repository's vectors: a faiss index of its code and one of its words, both following the database."""
 
 import hashlib
-import json
+import os
+import struct
 import threading
 import zlib
 from collections.abc import Iterator
@@ -17,15 +18,17 @@ from sqlalchemy import Engine, select
 
 from index.history import Stop, never
 from index.schema import Repository, StoredPatch
-from index.search.encoders import Encoder, Vectors
+from index.search.encoders import CODE, WORDS, Encoder, Vectors, code_of, words_of
 
-CODE, WORDS = 0, 1
 EXACT_UP_TO = 30_000
 # Many intents score almost alike, and eight bits cannot put them in order.
 _PRECISION = {CODE: "SQ8", WORDS: "SQfp16"}
 _BATCH = 1500
 _SHORTLIST = 600
-_MOST_UNSAVED = 20_000
+_MOST_UNSAVED = 4000
+# The count of vectors, then the serial and fingerprint of the last patch. A checksum follows.
+_TRAILER = struct.Struct("<3q")
+_CHECKSUM_BYTES = 4
 
 
 class _Embedded(NamedTuple):
@@ -38,18 +41,6 @@ class _Embedded(NamedTuple):
     function: str
 
 
-def code_of(patch: Any) -> tuple[str, str]:
-    """An insertion is found by the line that it follows."""
-    if patch.before:
-        return patch.before, patch.after
-    anchor = patch.above.rstrip().rpartition("\n")[2]
-    return anchor, anchor
-
-
-def words_of(patch: Any) -> str:
-    return f"{patch.intent}\n{patch.function.partition('(')[0]}"
-
-
 class VectorIndex:
     """A patch's serial is its position. One that is gone keeps its place, and is dropped when its row is not found."""
 
@@ -58,27 +49,36 @@ class VectorIndex:
         self._path = folder / f"{hashlib.sha256(encoder.name.encode()).hexdigest()[:16]}.faiss"
         self._lock = threading.Lock()
         self._indexes: list[Any] = []
-        self._saved = 0
-        self._last = [-1, 0]
+        self._last = (-1, 0)
+        self._saved: int | None = None
+
+    def is_behind(self, serial: int) -> bool:
+        """Whether the file lacks so many patches that writing it again is worth more than embedding them each time."""
+        saved = self._saved
+        if saved is None:
+            saved = 0
+            with suppress(OSError), self._path.open("rb") as file:
+                file.seek(-_TRAILER.size - _CHECKSUM_BYTES, os.SEEK_END)
+                saved = _TRAILER.unpack(file.read(_TRAILER.size))[0]
+        return not 0 <= serial - saved <= min(saved // 20, _MOST_UNSAVED)
 
     def refresh(self, serial: int, stop: Stop = never) -> None:
         """Embed the patches that are new since last time, whoever wrote them, up to the repository's `serial`."""
         with self._lock, _one_thread(), self._engine.connect() as connection:
             if not self._indexes and not self._load():
                 self._indexes = [faiss.IndexFlatIP(self.encoder.size) for _ in (CODE, WORDS)]
-                self._last = [-1, 0]
+                self._saved = 0
             patch = StoredPatch
             query = select(*(getattr(patch, name) for name in _Embedded._fields))
             while (start := self._indexes[CODE].ntotal) < serial and not stop():
                 end = min(serial, start + _BATCH)
                 wanted = query.where(patch.repository == self._repository, patch.serial.between(start, end - 1))
-                self._add(list(map(_Embedded._make, connection.execute(wanted))), start, end)
+                self._add(list(map(_Embedded._make, connection.execute(wanted).all())), start, end)
 
     def save(self) -> None:
-        """Write the file, unless embedding what it lacks would be quicker than that."""
         with self._lock:
             count = self._indexes[CODE].ntotal if self._indexes else 0
-            if count - self._saved <= min(self._saved // 20, _MOST_UNSAVED):
+            if not self._indexes or not self.is_behind(count):
                 return
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self._path.parent / "lock"):
@@ -86,7 +86,7 @@ class VectorIndex:
                 with draft.open("wb") as file:
                     for index in self._indexes:
                         faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
-                    file.write(json.dumps(self._last).encode())
+                    file.write(_TRAILER.pack(count, *self._last))
                 checksum = _checksum(draft, draft.stat().st_size)
                 with draft.open("ab") as file:
                     file.write(checksum)
@@ -114,7 +114,7 @@ class VectorIndex:
             texts = [words_of(row) for row in rows]
             distinct = {text: i for i, text in enumerate(dict.fromkeys(texts))}
             vectors[WORDS, places] = self.encoder.words(list(distinct))[[distinct[text] for text in texts]]
-            self._last = max([row.serial, row.fingerprint] for row in rows)
+            self._last = max((row.serial, row.fingerprint) for row in rows)
         for kind, index in enumerate(self._indexes):
             index.add(vectors[kind])
             if index.ntotal > EXACT_UP_TO and isinstance(index, faiss.IndexFlat):
@@ -123,14 +123,14 @@ class VectorIndex:
     def _load(self) -> bool:
         """False where the file is missing, damaged, or ahead of a database that was restored from a backup."""
         with suppress(OSError), self._path.open("rb") as file:
-            size = self._path.stat().st_size - 4
+            size = self._path.stat().st_size - _CHECKSUM_BYTES
             file.seek(max(size, 0))
             if file.read() != _checksum(self._path, size):
                 return False
             file.seek(0)
             reader = faiss.PyCallbackIOReader(file.read)  # type: ignore[attr-defined]
             indexes = [faiss.read_index(reader) for _ in (CODE, WORDS)]
-            last = json.loads(file.read()[:-4])
+            last = _TRAILER.unpack(file.read(_TRAILER.size))[1:]
             query = select(StoredPatch.fingerprint).filter_by(repository=self._repository, serial=last[0])
             with self._engine.connect() as connection:
                 serial = connection.scalar(select(Repository.serial).filter_by(id=self._repository)) or 0
@@ -164,4 +164,4 @@ def _checksum(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
         while size > 0 and (chunk := file.read(min(size, 1 << 20))):
             value, size = zlib.crc32(chunk, value), size - len(chunk)
-    return value.to_bytes(4)
+    return value.to_bytes(_CHECKSUM_BYTES)

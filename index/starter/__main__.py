@@ -24,12 +24,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m index.starter", description=__doc__)
     parser.add_argument("clones", nargs="+", type=Path)
     parser.add_argument("--out", type=Path, help="a folder; by default, where Sargam reads the set from")
+    parser.add_argument("--language", choices=[each.name for each in LANGUAGES], default="python")
     options = parser.parse_args()
-    for language in LANGUAGES:
-        seen = [example for clone in options.clones for example in _balanced(clone, language)]
-        counts, path = mine(seen, language, prune=True), starter_path(language)
-        counts.save(options.out / path.name if options.out else path)
-        print(f"{language.name}: {len(counts):,} abstracted edits from {len(seen):,} one-line changes")
+    language = next(each for each in LANGUAGES if each.name == options.language)
+    seen = [example for clone in options.clones for example in _balanced(clone, language)]
+    counts, path = mine(seen, language, prune=True), starter_path(language)
+    (options.out / path.name if options.out else path).write_bytes(counts.pack())
+    print(f"{language.name}: {len(counts):,} abstracted edits from {len(seen):,} one-line changes and insertions")
 
 
 if __name__ == "__main__":

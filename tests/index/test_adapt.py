@@ -126,4 +126,4 @@ def test_the_starter_set_is_mined_from_clones(clone, tmp_path, monkeypatch):
     edited(clone, ("if a < b:", "if a <= b:"), ("while c < d.e:", "while c <= d.e:"))
     monkeypatch.setattr("sys.argv", ["starter", str(clone), "--out", str(tmp_path)])
     main()
-    assert texts("assert x < 3", Counts.load(tmp_path / "python.xz")) == ["assert x <= 3"]
+    assert texts("assert x < 3", Counts.unpack((tmp_path / "python.xz").read_bytes())) == ["assert x <= 3"]
