@@ -38,7 +38,8 @@ class Workspace:
         self.branch = read_branch(snapshot, base, request.base is not None)
         folders = [snapshot.checkout / request.project.folder, snapshot.checkout]
         self.command = request.project.test or own_pytest(folders, request.variables)
-        cores = min(len(os.sched_getaffinity(0)), _MOST_LANES)
+        # A service on the host cannot be had once for each core, and candidates would meet in it.
+        cores = 1 if request.ports else min(len(os.sched_getaffinity(0)), _MOST_LANES)
         self.lanes = [Lane(sandbox, self.command, self.check) for _ in range(cores)]
         self.notes: list[str] = []
         self.test_files: set[str] = set()

@@ -1,9 +1,11 @@
 import socket
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
+from index.errors import SargamError
 from tests.repositories import commit, write
 from worker.request import Request
 from worker.sandbox.bubblewrap import MEMORY_BYTES, PROCESSES
@@ -79,3 +81,27 @@ def test_nothing_outlives_the_sandbox(checkout):
         assert sleepers()
     assert not sleepers()
     assert not sandbox.snapshot.tree.exists()
+
+
+def test_a_named_port_is_reached_and_its_neighbour_is_not(checkout):
+    script = """import socket, sys
+with socket.create_connection(("localhost", sys.argv[1])) as named:
+    named.sendall(b"x" * 300_000)
+    named.shutdown(socket.SHUT_WR)
+    print(named.recv(20).decode(), socket.socket().connect_ex(("127.0.0.1", int(sys.argv[2]))) != 0)
+"""
+
+    def count_bytes(server):
+        with server.accept()[0] as client, client.makefile("rb") as stream:
+            client.sendall(b"%d" % len(stream.read()))
+
+    with socket.create_server(("127.0.0.1", 0)) as named, socket.create_server(("127.0.0.1", 0)) as other:
+        threading.Thread(target=count_bytes, args=(named,), daemon=True).start()
+        ports = [server.getsockname()[1] for server in (named, other)]
+        assert run(checkout, sys.executable, "-c", script, *map(str, ports), ports=(ports[0],)) == (0, "300000 True\n")
+
+
+@pytest.mark.parametrize("port", [0, 1023, 65536])
+def test_a_port_that_the_sandbox_cannot_bind_is_refused(checkout, port):
+    with pytest.raises(SargamError, match="from 1024 to 65535"):
+        run(checkout, "true", ports=(port,))

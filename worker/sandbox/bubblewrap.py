@@ -13,6 +13,7 @@ from worker.sandbox.process import Process
 MEMORY_BYTES = 4 * 2**30
 DISK_BYTES = 2**30
 PROCESSES = 512
+HOME = Path("/tmp/home")
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 _SYSTEM = tuple(Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store"))

@@ -6,16 +6,18 @@ import shlex
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from worker.project import Command
 from worker.request import Cancelled, Request
-from worker.sandbox.bubblewrap import DISK_BYTES, SYSTEM_PATH, Mount, bubblewrap, check_bubblewrap
+from worker.sandbox.bubblewrap import DISK_BYTES, HOME, SYSTEM_PATH, Mount, bubblewrap, check_bubblewrap
+from worker.sandbox.caches import Caches, find_caches
+from worker.sandbox.ports import open_ports
 from worker.sandbox.process import Process
 from worker.sandbox.snapshot import Snapshot, take_snapshot
-from worker.sandbox.toolchain import toolchain
+from worker.sandbox.toolchain import own_python, set_up_by_us, toolchain
 
 SERVICE_FAILED = 125
 """The exit status when one of the project's services does not start."""
@@ -35,6 +37,17 @@ class Sandbox:
         self._closed = False
         if request.sandboxed and self.user != os.geteuid() and not _mapped(self.user):
             self.user = 65534
+        self.ports = request.ports if request.sandboxed else ()
+        self.port_folder = self.folder()
+        if self.ports:
+            publish(self.port_folder, "relay.py", Path(__file__).with_name("relay.py").read_bytes())
+
+    def caches(self, command: Command) -> Caches:
+        """What a command needs in order to build the checkout's code in languages other than Python."""
+        request = self._request
+        if not request.sandboxed:
+            return Caches()
+        return find_caches(self.snapshot, request.variables, shlex.join(command), not set_up_by_us(request))
 
     def folder(self) -> Path:
         """A new host folder for files to hand to a command, which sees it read-only at `inside(folder)`."""
@@ -59,8 +72,13 @@ class Sandbox:
         python_path: Sequence[Path] = (),
         mounts: Sequence[Mount] = (),
         services: bool = True,
+        program: str = "",
+        hidden: Collection[Path] = (),
     ) -> Process:
-        """Runs the command in the project's folder, with `files` laid over the snapshot."""
+        """Runs the command in the project's folder, with `files` laid over the snapshot.
+
+        `program` is what the command will start in turn, and `hidden` are shared folders to leave out.
+        """
         with self._lock:
             if self._closed:
                 raise Cancelled
@@ -72,10 +90,12 @@ class Sandbox:
             publish(folder, "start", os.fsencode(self._script(command, folder, environment, bool(files), services)))
             words = ["/bin/sh", str(self.inside(folder) / "start")]
             if request.sandboxed:
-                shown = {*toolchain(command[0], request, snapshot), *request.visible, *snapshot.shared}
+                shown = {*toolchain(program or command[0], request, snapshot), *request.visible}
+                shown |= set(snapshot.shared).difference(hidden) | (own_python()[1] if program or self.ports else set())
                 mounts = [
                     *(Mount(path, path) for path in shown),
                     *(Mount(path, self.inside(path)) for path in (snapshot.tree, folder)),
+                    *([Mount(self.port_folder, self.inside(self.port_folder))] if self.ports else []),
                     *self._accounts(folder),
                     *mounts,
                 ]
@@ -92,7 +112,7 @@ class Sandbox:
 
     def _environment(self, folder: Path, variables: Mapping[str, str], python_path: Sequence[Path]) -> dict[str, str]:
         request, root = self._request, self.root(folder)
-        home = "/tmp/home" if request.sandboxed else str(folder / "home")
+        home = str(HOME) if request.sandboxed else str(folder / "home")
         defaults = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", "HOME": home, "USER": "sargam"}
         environment = {**defaults, **request.variables, **request.project.variables, **variables}
         environment["SARGAM_CHECKOUT"] = str(root)
@@ -111,11 +131,14 @@ class Sandbox:
         """The variables are set here and not on bubblewrap, which would obey `LD_PRELOAD` while still privileged."""
         project, root = self._request.project, self.root(folder)
         layers = [self.inside(self.snapshot.tree), *([self.inside(folder) / "files"] if overlay else [])]
+        ports = self.inside(self.port_folder)
+        relay = [*own_python()[0], str(ports / "relay.py"), str(ports), *map(str, set(self.ports))]
         steps = [
             "set -e",
             shlex.join(["mkdir", "-p", str(root), environment["HOME"]]),
             *(shlex.join(["cp", "-RP", f"{layer}/.", str(root)]) for layer in layers),
             shlex.join(["cd", str(root / project.folder)]),
+            *([f"{shlex.join(relay)} >/dev/null"] if self.ports else []),
             *(shlex.join(["export", f"{name}={value}"]) for name, value in environment.items()),
             *(f"{shlex.join(service)} || exit {SERVICE_FAILED}" for service in project.services if services),
             shlex.join(["exec", *command]),
@@ -159,7 +182,8 @@ def open_sandbox(checkout: Path, request: Request) -> Iterator[Sandbox]:
     try:
         sandbox = Sandbox(take_snapshot(checkout.resolve(), scratch / "tree"), scratch, request)
         try:
-            yield sandbox
+            with open_ports(sandbox.port_folder, sandbox.ports):
+                yield sandbox
         finally:
             sandbox.close()
     finally:

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,12 +11,23 @@ from worker.request import Request
 from worker.sandbox.snapshot import Snapshot
 
 
+def set_up_by_us(request: Request) -> bool:
+    """If so, neither the environment nor the command, which the repository chose, may reveal more of the host."""
+    search = map(Path, request.variables.get("PATH", "").split(os.pathsep))
+    return any(entry.is_relative_to(shown) for entry in search for shown in request.visible)
+
+
+def own_python() -> tuple[tuple[str, ...], set[Path]]:
+    """A command that starts Sargam's interpreter with its standard library alone, and the paths which that needs."""
+    program, prefix = Path(sys.executable).resolve(), Path(sys.base_prefix).resolve()
+    needed = {program, Path(os.__file__).resolve().parent, *prefix.glob("lib*/libpython3*.so*")}
+    return (str(program), "-I", "-S"), needed
+
+
 def toolchain(program: str, request: Request, snapshot: Snapshot) -> set[Path]:
     """`PATH`, `PYTHONPATH`, the Python installations behind them, and what those have installed as editable."""
     folder, variables = snapshot.checkout / request.project.folder, request.variables
-    search = map(Path, variables.get("PATH", "").split(os.pathsep))
-    if any(entry.is_relative_to(shown) for entry in search for shown in request.visible):
-        # Set-up wrote this environment and the repository chose the command, so neither may reveal more of the host.
+    if set_up_by_us(request):
         return set()
 
     def trusted(path: Path) -> bool:
