@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from index.git import git, git_bytes
+from worker.replay.case import commit_all, lay_out, start_repository
 
 PYTEST_OPTIONS = ("-o", "addopts=", "-o", "filterwarnings=", "-o", "minversion=", "-o", "pythonpath=src")
 QUIXBUGS_COMMIT = "4257f44b"
-
-_AUTHOR = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", "-c", "commit.gpgSign=false")
 
 
 @dataclass(frozen=True)
@@ -33,20 +32,12 @@ class Case:
         return git_bytes(self.clone, "show", self.fixed)
 
     def check_out(self, folder: Path) -> None:
-        folder.mkdir(parents=True)
-        git(folder, "init", "-q", "-b", "case")
         if self.kind == "quixbugs":
+            start_repository(folder)
             self._copy_programs(folder)
+            commit_all(folder)
         else:
-            # The clone's objects are borrowed, but none of its refs, so later commits cannot be reached.
-            objects = git(self.clone, "rev-parse", "--path-format=absolute", "--git-path", "objects")
-            (folder / ".git/objects/info/alternates").write_text(objects + "\n")
-            git(folder, "reset", "-q", "--hard", self.head)
-            if self.overlay:
-                git(folder, "checkout", self.fixed.partition(":")[0], "--", *self.overlay)
-        if git(folder, "status", "--porcelain"):
-            git(folder, "add", "-A")
-            git(folder, *_AUTHOR, "commit", "-q", "-m", "Add tests")
+            lay_out(self.clone, folder, self.head, self.fixed.partition(":")[0], self.overlay)
 
     def _copy_programs(self, folder: Path) -> None:
         name = Path(self.path).stem

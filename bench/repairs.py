@@ -4,7 +4,6 @@ Results are saved case by case, so a run that is interrupted goes on where it st
 """
 
 import argparse
-import ast
 import hashlib
 import json
 import os
@@ -13,12 +12,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
 from bench.cases import Case, quixbugs_cases, real_cases
 from index.git import git
+from worker.replay.likeness import guilty_lines, same_program
 from worker.request import Request
 from worker.runners.fresh import run_fresh
 from worker.runners.results import Run, within
@@ -42,7 +41,7 @@ def run_case(case: Case, options: argparse.Namespace) -> dict[str, Any]:
         if done.returncode not in (0, 1) or "Traceback" in done.stderr:
             return {**row, "crash": done.stderr[-3000:]}
         report = row["report"] = json.loads(done.stdout)
-        guilty = _guilty_lines((checkout / case.path).read_bytes(), case.real_fix())
+        guilty = guilty_lines((checkout / case.path).read_bytes(), case.real_fix())
         places = [(site["path"], site["line"]) for site in report["sites"]]
         row["rank"] = next(
             (n for n, (path, line) in enumerate(places, 1) if path == case.path and line in guilty), None
@@ -52,16 +51,10 @@ def run_case(case: Case, options: argparse.Namespace) -> dict[str, Any]:
         return row
 
 
-def _guilty_lines(before: bytes, after: bytes) -> set[int]:
-    """Those that the real fix changes, and the two around a gap that it fills."""
-    opcodes = SequenceMatcher(None, before.splitlines(), after.splitlines()).get_opcodes()
-    return {n for tag, a, b, _, _ in opcodes if tag != "equal" for n in (range(a + 1, b + 1) or (a, a + 1))}
-
-
 def _judge(case: Case, checkout: Path, command: tuple[str, ...], report: dict[str, Any]) -> dict[str, bool]:
     case.check_out(checkout)
     git(checkout, "apply", stdin=os.fsencode(report["fixes"][0]["diff"]))
-    exact = _tree((checkout / case.path).read_bytes()) == _tree(case.real_fix())
+    exact = same_program(case.path, (checkout / case.path).read_bytes(), case.real_fix())
     after = _test(checkout, command)
     targets = case.targets or report["failing"]
     passing = after.complete and all(any(within(test, target) for test in after.passed) for target in targets)
@@ -76,17 +69,6 @@ def _judge(case: Case, checkout: Path, command: tuple[str, ...], report: dict[st
 def _test(checkout: Path, command: tuple[str, ...]) -> Run:
     with open_sandbox(checkout, Request()) as sandbox:
         return run_fresh(sandbox, command, {}, 120, lambda: None)
-
-
-def _tree(source: bytes) -> str:
-    """The syntax tree, without docstrings."""
-    tree = ast.parse(source)
-    for node in ast.walk(tree):
-        if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [
-                part for part in body if not (isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant))
-            ]
-    return ast.dump(tree)
 
 
 def fingerprint(row: dict[str, Any]) -> str:

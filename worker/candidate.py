@@ -1,16 +1,17 @@
 """A possible fix, not yet tested."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from keyword import iskeyword
 
-from tree_sitter import Node
-
-from index.tokens import tokenize
-from worker.locate import DEBUGGING, Site
+from index.tokens import spelling
+from worker.locate import Site
 from worker.report import Change, Origin
 from worker.source import Edit, Source
-from worker.syntax import first_line
+from worker.syntax import Node, first_line
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,19 @@ class Candidate:
     likelihood: float
     """The chance that this is the fix, given that the site is the place."""
     origin: Origin
+    votes: Mapping[str, float] = field(default_factory=dict, compare=False)
+    """The families that proposed it, each with its own estimate of the likelihood."""
 
     @property
     def prior(self) -> float:
         return self.site.probability * self.likelihood
 
     @property
+    def spelt_out(self) -> bool:
+        """Whether the error's message says that this is what to do."""
+        return self.votes.get("error", 0) + self.votes.get("calls", 0) >= 0.1
+
+    @cached_property
     def swappable(self) -> bool:
         """Whether it changes only the bodies of functions, at a line that the failing tests run themselves."""
         syntax = self.site.source.syntax
@@ -36,25 +44,31 @@ class Candidate:
     @cached_property
     def key(self) -> tuple[object, ...]:
         """Equal for candidates that differ only in spacing, quotes or comments."""
-        edits = tuple((edit.first, edit.stop, *map(_shape, edit.lines)) for edit in self.edits)
+        edits = tuple((edit.first, edit.stop, *map(self._shape, edit.lines)) for edit in self.edits)
         return self.site.source.path, edits
 
-    @property
+    @cached_property
     def old_code(self) -> str:
         return "\n".join(self.site.source.text(edit.first, edit.stop - 1) for edit in self.edits)
 
-    @property
+    @cached_property
     def new_code(self) -> str:
         return "\n".join(line for edit in self.edits for line in edit.lines)
 
     @cached_property
+    def spellings(self) -> tuple[list[str], list[str]]:
+        """The old code's tokens and the new code's, in neutral words."""
+        language = self.site.source.language
+        return spelling(self.old_code, language), spelling(self.new_code, language)
+
+    @cached_property
     def gained(self) -> Counter[str]:
         """The tokens that it adds."""
-        return count_tokens(self.new_code) - count_tokens(self.old_code)
+        return Counter(self.spellings[1]) - Counter(self.spellings[0])
 
     @cached_property
     def lost(self) -> Counter[str]:
-        return count_tokens(self.old_code) - count_tokens(self.new_code)
+        return Counter(self.spellings[0]) - Counter(self.spellings[1])
 
     @property
     def adds_condition(self) -> bool:
@@ -64,13 +78,13 @@ class Candidate:
     def changes_nothing(self) -> bool:
         lines = self.site.source.lines
         return all(
-            list(map(_shape, edit.lines)) == list(map(_shape, lines[edit.first - 1 : edit.stop - 1]))
+            list(map(self._shape, edit.lines)) == list(map(self._shape, lines[edit.first - 1 : edit.stop - 1]))
             for edit in self.edits
         )
 
     @property
     def removes_debugging(self) -> bool:
-        return not self.gained and bool(DEBUGGING.match(self.old_code))
+        return not self.gained and bool(re.match(self.site.source.language.debugging, self.old_code))
 
     @cached_property
     def fixed_source(self) -> Source:
@@ -91,15 +105,12 @@ class Candidate:
         source = self.site.source
         return Change(source.path, source.content, source.apply(self.edits))
 
+    def is_name(self, token: str) -> bool:
+        return token.isidentifier() and not iskeyword(token) and token not in self.site.source.language.keywords
 
-def spelling(code: str) -> list[str]:
-    """The tokens' texts, with one kind of quote."""
-    return [token.text.replace("'", '"') for token in tokenize(code)]
+    def _shape(self, line: str) -> tuple[object, ...]:
+        return len(line) - len(line.lstrip()), *spelling(line, self.site.source.language)
 
 
 def count_tokens(code: str) -> Counter[str]:
     return Counter(spelling(code))
-
-
-def _shape(line: str) -> tuple[object, ...]:
-    return len(line) - len(line.lstrip()), *spelling(line)

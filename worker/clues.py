@@ -11,13 +11,15 @@ from itertools import permutations
 
 from rapidfuzz.fuzz import partial_ratio_alignment
 
+from index.languages import PYTHON, Language
 from index.tokens import tokenize
 from worker.reproduce import Failure
 from worker.runners.results import Result
-from worker.syntax import first_line, last_line
+from worker.syntax import first_line, last_line, text
 from worker.workspace import Workspace
 
 _TESTS_READ = 3
+_ASSERTION = re.compile(r"^.*(?:[aA]ssert|\bexpect\(|\braises\(|\bt\.(?:Error|Fatal))", re.MULTILINE)
 _COMMONPLACE = frozenset({*dir(builtins), *keyword.kwlist, "self", "where"})
 
 
@@ -32,6 +34,10 @@ class Clues:
     test_literals: frozenset[str]
     intent_tokens: frozenset[str]
     title_words: frozenset[str]
+    assertions: int = 0
+    """How many the first failing tests hold, which is how much a fix has to get right."""
+    numbers: tuple[tuple[int, int], ...] = ()
+    """Each way round of the failed comparisons of whole numbers."""
     rewordings: tuple[tuple[tuple[str, str], ...], ...] = ()
     """For each way round of each failed comparison, the replacements that turn one side into the other."""
 
@@ -45,36 +51,47 @@ def words(name: str) -> frozenset[str]:
 
 def read_clues(workspace: Workspace, failure: Failure) -> Clues:
     first = failure.targets[:_TESTS_READ]
-    test = "\n\n".join(dict.fromkeys(_excerpt(workspace, target) for target in reversed(first)))
-    tokens = tokenize(test)
+    excerpts = list(dict.fromkeys(filter(None, (_excerpt(workspace, target) for target in reversed(first)))))
+    test = "\n\n".join(excerpt.until_failure for excerpt in excerpts)
+    language = excerpts[0].language if excerpts else PYTHON
+    tokens = tokenize(test, language)
+    commonplace = _COMMONPLACE | language.keywords | (set() if language is PYTHON else language.builtins)
     # An assertion's message holds values, which may be long; any other error's holds names.
     messages = [target.message.partition(":")[2][: 200 if target.compared else 600] for target in first]
+    pairs = [pair for target in first for pair in permutations(_compared(target)[:2], 2)]
     intent = workspace.request.message
     return Clues(
         error=first[0].message.strip() if first else "",
         test=test,
         intent=intent,
-        error_names=frozenset(re.findall(r"[^\W\d]\w*", " ".join(messages))) - _COMMONPLACE,
-        test_names=frozenset(token.text for token in tokens if token.kind == "name") - _COMMONPLACE,
+        error_names=frozenset(re.findall(r"[^\W\d]\w*", " ".join(messages))) - commonplace,
+        test_names=frozenset(token.text for token in tokens if token.kind == "name") - commonplace,
         test_literals=frozenset(token.text for token in tokens if token.kind in ("string", "number")),
         intent_tokens=frozenset(token.text for token in tokenize(intent)) | frozenset(re.findall(r"\w+", intent)),
         title_words=words(" ".join([intent, *(target.test.rpartition("/")[2] for target in first)])),
-        rewordings=tuple(
-            tuple(_differences(*pair)) for target in first for pair in permutations(_compared(target)[:2], 2)
-        ),
+        assertions=sum(len(_ASSERTION.findall(excerpt.whole)) for excerpt in excerpts),
+        numbers=tuple((int(a), int(b)) for a, b in pairs if re.fullmatch(r"\d{1,9} \d{1,9}", f"{a} {b}")),
+        rewordings=tuple(tuple(_differences(*pair)) for pair in pairs),
     )
 
 
-def _excerpt(workspace: Workspace, target: Result) -> str:
+@dataclass(frozen=True)
+class _Excerpt:
+    until_failure: str
+    whole: str
+    language: Language
+
+
+def _excerpt(workspace: Workspace, target: Result) -> _Excerpt | None:
     for path, line in (*target.frames, *target.lines):
-        source = workspace.source(path) if workspace.is_test(path) else None
+        source = workspace.source(path) if workspace.in_test(path, line) else None
         statement = source.syntax.statement(line) if source else None
-        if source and statement and statement.function:
-            last = statement.last if (path, line) in target.frames else last_line(statement.function)
-            return source.text(first_line(statement.function), last)
-        if source and statement and (path, line) in target.frames:
-            return source.text(statement.first, statement.last)
-    return ""
+        raised = (path, line) in target.frames
+        if source and statement and (statement.function or raised):
+            whole = statement.function or statement.node
+            until_failure = source.text(first_line(whole), statement.last if raised else last_line(whole))
+            return _Excerpt(until_failure, text(whole), source.language)
+    return None
 
 
 def _compared(target: Result) -> tuple[str, ...]:

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from itertools import count
 
 from worker.candidate import Candidate
+from worker.locate import Site
 from worker.report import Stage
 from worker.source import Edit
 
-_IMPORT_COST = 20
+_IMPORT_COST = 30
 """How many swapped-in candidates can be tested in the time of one that needs a new import."""
 
 
@@ -22,7 +23,7 @@ class Retry:
     candidate: Candidate
 
 
-Expansion = Callable[[], Iterable[Candidate]]
+Expansion = Callable[[], None]
 Task = Candidate | Retry | Expansion
 
 
@@ -32,12 +33,16 @@ class Frontier:
         self._order = count()
         self._lock = threading.Lock()
         self._taken: set[object] = set()
-        self._proposed: dict[tuple[str, tuple[Edit, ...]], list[Candidate]] = defaultdict(list)
+        self._proposed: dict[tuple[str, tuple[Edit, ...]], dict[tuple[Site, Stage], Candidate]] = defaultdict(dict)
 
     def add(self, candidates: Iterable[Candidate]) -> None:
         for candidate in candidates:
-            self._proposed[candidate.site.source.path, candidate.edits].append(candidate)
-            self.defer(candidate, candidate.prior / (1 if candidate.swappable else _IMPORT_COST))
+            with self._lock:
+                known = self._proposed[candidate.site.source.path, candidate.edits]
+                source = (candidate.site, candidate.origin.stage)
+                known[source] = max(candidate, known.get(source, candidate), key=lambda each: each.likelihood)
+                prior = sum(each.prior for each in known.values())
+            self.defer(candidate, prior / (1 if candidate.swappable else _IMPORT_COST))
 
     def defer(self, task: Task, priority: float) -> None:
         with self._lock:
@@ -56,12 +61,13 @@ class Frontier:
         return None
 
     @property
-    def empty(self) -> bool:
-        return not self._heap
+    def promise(self) -> float:
+        """The priority of the best task, or 0 if there is none."""
+        with self._lock:
+            return -self._heap[0][0] if self._heap else 0.0
 
     def proposals(self, candidate: Candidate) -> list[Candidate]:
-        """Each source's own proposal of this same candidate, likeliest first."""
-        best: dict[tuple[Stage, str], Candidate] = {}
-        for other in sorted(self._proposed[candidate.site.source.path, candidate.edits], key=lambda each: -each.prior):
-            best.setdefault((other.origin.stage, other.origin.summary), other)
-        return list(best.values())
+        """What each stage, from each site, made of this same candidate. Likeliest first."""
+        with self._lock:
+            found = self._proposed[candidate.site.source.path, candidate.edits].values()
+            return sorted(found, key=lambda each: -each.prior)

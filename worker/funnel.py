@@ -1,33 +1,41 @@
-"""The quick stages of validation: a candidate compiles, passes the failing tests, and passes those that cover it."""
+"""Screens one candidate against more and more tests, the likeliest to fail first."""
 
+from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from itertools import accumulate
 from typing import Literal
 
 from worker.candidate import Candidate
 from worker.confirm import targets_pass
+from worker.locate import Site
+from worker.ranking.survivors import Behaviour
 from worker.reproduce import Failure
 from worker.runners.lane import Lane
-from worker.runners.results import Line, Run, file_of
+from worker.runners.results import Line, Result, Run, file_of
 from worker.source import Source
-from worker.syntax import text
+from worker.syntax import first_line, last_line, text
 from worker.workspace import Workspace
 
 Screening = Literal["invalid", "failed", "hung", "passed"]
 
-_LEAST_SECONDS = 0.05
-_SECONDS_IF_HUNG = 0.1
+_LEAST_SECONDS = 0.03
+_SECONDS_IF_HUNG = 0.06
 _MOST_RETRACED = 30
 _QUICK_SUITE_SECONDS = 3
+_SURVIVOR_SECONDS = 0.5
 _SLACK = 4
-_PATIENT_SLACK = 15
+_PATIENT_SLACK = 25
+_WORTH_PRIMING = 12
+"""How many candidates a test has to stop, beyond those that the primed one stops, to take its place."""
 
 
 class Funnel:
     def __init__(self, workspace: Workspace, failure: Failure) -> None:
         self._workspace, self._failure = workspace, failure
-        self._targets = list(failure.names)
-        """Ordered so that the test that last stopped a candidate comes first."""
+        self._stopped = Counter(dict.fromkeys(failure.names, 0))
+        """How many candidates each failing test has stopped."""
+        self._primed: dict[Lane, str] = {}
         self._watched: list[str] = []
         """Passing tests that some candidate broke, the latest first."""
         self._alone: dict[str, bool] = {}
@@ -37,60 +45,97 @@ class Funnel:
             self._scope = sorted(set(map(file_of, results)))
         others = [test for test in failure.baseline.passed if file_of(test) in self._scope]
         spent = accumulate(results[test].seconds + 0.001 for test in others)
-        self._others = [test for test, total in zip(others, spent, strict=True) if total < _QUICK_SUITE_SECONDS / 2]
+        self._others = [test for test, total in zip(others, spent, strict=True) if total < _SURVIVOR_SECONDS]
         """As many of the passing tests as a survivor can afford to run."""
         self._needs_import = any(target.collector for target in failure.targets)
+        self.within_reach = cache(self._within_reach)
+
+    def _within_reach(self, site: Site) -> tuple[Result, ...]:
+        """The failing tests that an edit here has to mend. Those that never enter its function have another cause."""
+        targets, function = self._failure.targets, site.source.syntax.function(site.line)
+        if not function or not site.in_test_run or self._needs_import:
+            return targets
+        lines = {(site.source.path, line) for line in range(first_line(function), last_line(function) + 1)}
+        entering = tuple(target for target in targets if not lines.isdisjoint(target.lines))
+        return entering if 0 < len(entering) < sum(bool(target.lines) for target in targets) else targets
 
     def watch(self, tests: tuple[str, ...]) -> None:
         known = [test for test in tests if test in self._failure.baseline.results and "::" in test]
         self._watched = list(dict.fromkeys([*known[:3], *self._watched]))[:12]
 
     def screen(self, lane: Lane, candidate: Candidate, patient: bool) -> Screening:
-        targets = list(self._targets)
         if self._needs_import:
             run = self._import(lane, candidate, None, patient)
             return _screening(run, targets_pass(self._failure, run))
-        if targets:
+        if targets := self._in_order(lane, candidate):
             run = self._run(lane, candidate, targets, patient, new=not patient)
-            passed = set(run.passed)
-            if killer := next((test for test in targets if test not in passed), None):
-                self._targets = [killer, *(test for test in targets if test != killer)]
+            if killer := _first_not_passed(targets, run):
+                # A test that is tried later has stopped only what the first let through, so it counts for more.
+                self._stopped[killer] += 0 if run.invalid else 1 if killer == targets[0] else 3
                 return _screening(run, False)
         # Coverage says nothing about a line that runs on import.
         rest = [test for test in self._others if test not in self._failure.passing or not candidate.swappable]
         for tests in (self._watched, self._covering(candidate), rest):
-            passed = set(self._run(lane, candidate, tests, True, new=False).passed) if tests else set()
-            killer = next((test for test in tests if test not in passed), None)
+            killer = tests and _first_not_passed(tests, self._run(lane, candidate, tests, True, new=False))
             if killer and self._stands_alone(lane, killer):
                 self.watch((killer,))
                 return "failed"
         return "passed"
 
-    def disables(self, lane: Lane, candidate: Candidate) -> bool:
-        """Whether the tests stop reaching a statement of the edited function, other than one that reports an error."""
+    def _in_order(self, lane: Lane, candidate: Candidate) -> list[str]:
+        """The tests to mend, beginning with one that has stopped many candidates, for which the lane is primed."""
+        primed = self._primed.get(lane)
+        names = [target.test for target in self.within_reach(candidate.site)]
+        names.sort(key=lambda test: -self._stopped[test] - _WORTH_PRIMING * (test == primed))
+        rival = names and names[0] != primed and self._stopped[names[0]] > self._stopped[primed or ""] + 3
+        if rival and candidate.swappable:
+            lane.warm(self._scope, self._workspace.left)
+            lane.prime(names[0], min(self._limit(names[0], False) + 0.3, max(self._workspace.left, 0.1) / 4))
+            self._primed[lane] = names[0]
+        return names
+
+    def gets_further(self, lane: Lane, candidate: Candidate) -> bool:
+        """Whether the error that the candidate answers is gone, and another, elsewhere, has come to light."""
+        tests = None if self._needs_import else list(self._failure.names)
+        run = self._import(lane, candidate, tests, True, to_the_end=True)
+        path = candidate.site.source.path
+        edited = {(path, edit.first + row) for edit in candidate.edits for row in range(len(edit.lines))}
+        before = {target.message for target in self._failure.targets}
+        after = [run.results[test] for test in run.failed]
+        own_fault = any(result.message not in before and edited.intersection(result.frames[-1:]) for result in after)
+        return run.complete and not own_fault and bool(before - {result.message for result in after})
+
+    def behaviour(self, lane: Lane, candidate: Candidate) -> Behaviour:
         site, failure = candidate.site, self._failure
-        function = site.source.syntax.function(site.line)
-        before = {target.test: target.lines for target in failure.targets if target.lines}
-        before |= {test: tuple(failure.passing[test]) for test in self._covering(candidate)[:_MOST_RETRACED]}
-        if not function or not before or not candidate.swappable or self._needs_import:
-            return False
+        function, statement = site.source.syntax.function(site.line), site.statement
+        covering = self._covering(candidate)[:_MOST_RETRACED]
+        before = {target.test: target.lines for target in self.within_reach(site) if target.lines}
+        before |= {test: tuple(failure.passing[test]) for test in covering}
+        if not function or not statement or not before or not candidate.swappable or self._needs_import:
+            return Behaviour()
         limits = [self._limit(test, True) * _SLACK for test in before]
         run = lane.swap(site.source.path, candidate.edits, list(before), limits, new=False, trace=True)
-        if not run or len(run.passed) < len(before):
-            return False
+        if not run or len(run.passed) < len(before) or not any(result.lines for result in run.results.values()):
+            return Behaviour()
 
-        def reached(source: Source, traces: Iterable[Iterable[Line]]) -> set[str]:
-            numbers = {line for trace in traces for path, line in trace if path == source.path}
-            return {source.line(line).strip() for line in numbers}
+        def reached(source: Source, trace: Iterable[Line]) -> set[str]:
+            return {source.line(line).strip() for path, line in trace if path == source.path}
 
-        old = reached(site.source, before.values()) & {line.strip() for line in text(function).splitlines()}
-        lost = old - reached(candidate.fixed_source, (result.lines for result in run.results.values()))
-        edited = {line.strip() for line in candidate.old_code.splitlines()}
+        kept = _stripped(text(function)) - _stripped(candidate.old_code)
+        old = {test: reached(site.source, trace) & kept for test, trace in before.items()}
+        new = {test: reached(candidate.fixed_source, run.results[test].lines) for test in before}
+        ever = set().union(*new.values())
+        lost = set().union(*old.values()) - ever
         if candidate.adds_condition:
             # A new guard is meant to keep the test from the line that crashed.
-            crashed = (line for target in failure.targets for path, line in target.frames if path == site.source.path)
-            edited |= {site.source.line(line).strip() for line in crashed}
-        return bool(lost - edited) and not any(line.startswith(("raise", "except")) for line in lost)
+            lost -= reached(site.source, (place for target in failure.targets for place in target.frames))
+        is_condition = statement.node.type in ("if_statement", "elif_clause") and candidate.old_code
+        block = statement.node.child_by_field_name("consequence") if is_condition else None
+        return Behaviour(
+            disables=bool(lost) and not any(line.startswith(("raise", "except", "throw")) for line in lost),
+            diverts=sum(old[test] != new[test] & kept for test in covering) / (len(covering) + 1),
+            never_holds=bool(block and candidate.new_code) and _stripped(text(block)).isdisjoint(ever),
+        )
 
     def _stands_alone(self, lane: Lane, test: str) -> bool:
         """A test that needs others to run before it fails here with any candidate, and proves nothing."""
@@ -108,25 +153,28 @@ class Funnel:
     def _run(self, lane: Lane, candidate: Candidate, tests: list[str], patient: bool, new: bool) -> Run:
         if candidate.swappable:
             lane.warm(self._scope, self._workspace.left)
-            limits = [min(self._limit(test, patient), max(self._workspace.left, 0.1) / 4) for test in tests]
+            most = max(self._workspace.left, 0.1) / 4
+            limits = [min(self._limit(test, patient), most) for test in tests]
             if run := lane.swap(candidate.site.source.path, candidate.edits, tests, limits, new):
                 return run
         return self._import(lane, candidate, tests, patient)
 
-    def _import(self, lane: Lane, candidate: Candidate, tests: list[str] | None, patient: bool) -> Run:
+    def _import(
+        self, lane: Lane, candidate: Candidate, tests: list[str] | None, patient: bool, to_the_end: bool = False
+    ) -> Run:
         change, failure = candidate.change, self._failure
         scope = list(dict.fromkeys(map(file_of, tests or failure.names)))
         seconds = min(2 + 3 * failure.suite_seconds * (4 if patient else 1), self._workspace.left)
         hang = max(self._limit(test, patient) for test in tests) * 3 + 1 if tests else seconds / 2
         # After a broken import is mended, tests come to light that fail for other reasons.
-        tolerant = tests is None and bool(failure.excused.difference(failure.names))
+        tolerant = tests is None and bool(self._workspace.request.targets or failure.excused.difference(failure.names))
         return lane.run(
             {change.path: change.after},
             seconds,
             tests=tests,
             scope=[] if "conftest.py" in scope else scope,
             hang=hang,
-            after_failure=None if tolerant else 0,
+            after_failure=None if tolerant or to_the_end else 0,
             must_compile=True,
         )
 
@@ -134,6 +182,15 @@ class Funnel:
         result = self._failure.baseline.results[test]
         seconds = _SECONDS_IF_HUNG if result.hung else _LEAST_SECONDS + _SLACK * result.seconds
         return seconds * (_PATIENT_SLACK if patient else 1)
+
+
+def _stripped(code: str) -> set[str]:
+    return {line.strip() for line in code.splitlines()}
+
+
+def _first_not_passed(tests: list[str], run: Run) -> str | None:
+    passed = set(run.passed)
+    return next((test for test in tests if test not in passed), None)
 
 
 def _screening(run: Run, passed: bool) -> Screening:

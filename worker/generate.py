@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal
 
 from index.corpus import History
 from index.errors import SargamError
+from index.languages import PYTHON
 from worker.candidate import Candidate
 from worker.clues import Clues
 from worker.frontier import Frontier
@@ -17,7 +18,9 @@ from worker.locate import Site
 from worker.models.generator.prompt import Prompt, patch_text
 from worker.models.host import Lines, Models
 from worker.models.weights import Model
+from worker.ranking.edits import EditRanker
 from worker.report import Origin
+from worker.reproduce import Failure
 from worker.request import Cancelled
 from worker.source import Edit
 from worker.syntax import first_line, last_line, text
@@ -32,8 +35,15 @@ _LINES_AROUND = 20
 
 class _Asker:
     def __init__(
-        self, workspace: Workspace, clues: Clues, history: History | None, models: Models, frontier: Frontier
+        self,
+        workspace: Workspace,
+        failure: Failure,
+        clues: Clues,
+        history: History | None,
+        models: Models,
+        frontier: Frontier,
     ) -> None:
+        self._ranker = cache(partial(EditRanker, failure=failure, clues=clues, branch=workspace.branch))
         self._workspace, self._clues, self._history = workspace, clues, history
         self._models, self._frontier = models, frontier
         self._patches: dict[str, str] = {}
@@ -45,9 +55,10 @@ class _Asker:
         for site in sites[:_SITES]:
             jobs.append((site.probability, "generator", partial(self._generate, site, "rewrite")))
             jobs.append((site.probability * 0.4, "generator", partial(self._generate, site, "infill")))
-            jobs.append((site.probability * 0.3, "editor", partial(self._modify, [site], True)))
+        sites = [site for site in sites[:_SITES] if site.source.language is PYTHON]
+        jobs += [(site.probability * 0.3, "editor", partial(self._modify, [site], True)) for site in sites]
         # The small models take a fraction of the generator's time for a site, so they get to each one sooner.
-        for start in range(0, min(len(sites), _SITES), _BATCH):
+        for start in range(0, len(sites), _BATCH):
             batch = sites[start : start + _BATCH]
             jobs.append((batch[0].probability * 4, "editor", partial(self._modify, batch, False)))
             jobs.append((batch[0].probability * 2, "completer", partial(self._complete, batch)))
@@ -73,8 +84,8 @@ class _Asker:
         (lines,) = self._ask("generator", [asdict(prompt)], _BEAMS)
         self._drafts[site] += [line for line, _ in lines if line != site.code][:2]
         origin = Origin("generate", "the code model")
-        self._frontier.add(_replacements(site, lines, origin, 0.04))
-        self._frontier.add(_insertions(site, lines, origin, 0.008))
+        self._add(_replacements(site, lines, origin, 0.04))
+        self._add(_insertions(site, lines, origin, 0.008))
 
     def _modify(self, sites: list[Site], generated: bool) -> None:
         """Has the editor refine the suspect lines themselves, or the generator's best lines for them."""
@@ -82,13 +93,16 @@ class _Asker:
         items = [{**_around(site, site.line + 1), "line": site.code, "draft": draft} for site, draft in drafts]
         origin = Origin("modify", "the editor")
         for (site, _), lines in zip(drafts, self._ask("editor", items, _ALTERNATIVES) if items else (), strict=True):
-            self._frontier.add(_replacements(site, lines, origin, 0.008 if generated else 0.025))
+            self._add(_replacements(site, lines, origin, 0.008 if generated else 0.025))
 
     def _complete(self, sites: list[Site]) -> None:
         gaps = [site for site in sites if site.statement and site.statement.first == site.line]
         items = [_around(site, site.line) for site in gaps]
         for site, lines in zip(gaps, self._ask("completer", items, _ALTERNATIVES // 2) if items else (), strict=True):
-            self._frontier.add(_insertions(site, lines, Origin("complete", "the completer"), 0.004))
+            self._add(_insertions(site, lines, Origin("complete", "the completer"), 0.004))
+
+    def _add(self, candidates: Iterator[Candidate]) -> None:
+        self._frontier.add(self._ranker(candidate.site).weighed(candidate) for candidate in candidates)
 
     def _ask(self, model: Model, items: list[dict[str, Any]], count: int) -> list[Lines]:
         return self._models.ask(model, items, count, self._workspace.request.weights, self._check)
@@ -135,19 +149,19 @@ def _ranked(site: Site, lines: Lines, best: float) -> Iterator[tuple[str, float]
 
 def _replacements(site: Site, lines: Lines, origin: Origin, best: float) -> Iterator[Candidate]:
     for line, likelihood in _ranked(site, lines, best):
-        yield Candidate(site, (site.source.rewrite(site.line, line),), likelihood, origin)
+        yield Candidate(site, (site.source.rewrite(site.line, line),), likelihood, origin, {origin.stage: likelihood})
 
 
 def _insertions(site: Site, lines: Lines, origin: Origin, best: float) -> Iterator[Candidate]:
     for line, likelihood in _ranked(site, lines, best):
-        yield Candidate(
-            site, (Edit(site.line, site.line, (site.source.margin(site.line) + line,)),), likelihood, origin
-        )
+        edit = Edit(site.line, site.line, (site.source.margin(site.line) + line,))
+        yield Candidate(site, (edit,), likelihood, origin, {origin.stage: likelihood})
 
 
 @contextmanager
 def generating(
     workspace: Workspace,
+    failure: Failure,
     clues: Clues,
     sites: list[Site],
     history: History | None,
@@ -158,7 +172,7 @@ def generating(
     if not models or models.name == "none":
         yield lambda: False
         return
-    asker = _Asker(workspace, clues, history, models, frontier)
+    asker = _Asker(workspace, failure, clues, history, models, frontier)
     thread = threading.Thread(target=asker.run, args=(sites,), daemon=True)
     thread.start()
     try:

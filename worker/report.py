@@ -1,7 +1,10 @@
 """What one repair found. All of its text may come from untrusted code."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
+
+from index.patch import Patch
 
 Outcome = Literal["fixed", "suggested", "no_fix", "passing", "flaky", "error"]
 Stage = Literal["search", "generate", "complete", "modify"]
@@ -53,10 +56,21 @@ class Fix:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """A candidate that passed the failing tests, and what became of it."""
+
+    diff: str
+    stage: Stage
+    confidence: float
+    verdict: str
+
+
+@dataclass(frozen=True)
 class Stats:
     seconds: float = 0.0
     tested: int = 0
     test_seconds: float = 0.0
+    by_stage: Mapping[Stage, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -69,6 +83,11 @@ class Report:
     left_out: tuple[str, ...] = ()
     """Tests that fail before any patch and are no part of the verdict."""
     sites: tuple[Suspect, ...] = ()
+    errors: Mapping[str, str] = field(default_factory=dict)
+    """The messages of the first failing tests."""
+    precedents: tuple[Patch, ...] = ()
+    """The past patches nearest to the likeliest site."""
+    trials: tuple[Trial, ...] = ()
     fixes: tuple[Fix, ...] = ()
     notes: tuple[str, ...] = ()
     """One-line remarks, such as a model that did not load."""

@@ -39,6 +39,8 @@ class Request:
 
     If one of them holds an entry of `PATH`, they are the whole toolchain, and the host looks at nothing in them.
     """
+    ports: tuple[int, ...] = ()
+    """Ports on the host's loopback that the tests may reach."""
     weights: Path | None = None
     """The folder of the weights that were trained for this repository."""
     sandboxed: bool = True

@@ -1,158 +1,132 @@
 """Step 6: tests the frontier's candidates on every core, best first, until a fix is found or time runs out."""
 
-import threading
-import time
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from worker.candidate import Candidate
-from worker.choose import THRESHOLD, Judged, Survivor, judge
+from worker.choose import Judged, judge, judge_advances, threshold
 from worker.clues import Clues
 from worker.confirm import Verdict, confirm_changes, seconds_to_confirm
 from worker.formatting import formatted
-from worker.frontier import Frontier, Retry
-from worker.funnel import Funnel
-from worker.guards import hides_the_failure, spoils_the_code, undoes_the_branch
-from worker.locate import Site
+from worker.frontier import Frontier
+from worker.ranking.survivors import Survivor
+from worker.report import Change
 from worker.reproduce import Failure
-from worker.runners.lane import Lane
+from worker.trials import Tally, Trials
 from worker.workspace import Workspace
 
-_WORTH_A_MODEL_CORE = 3e-5
-"""While a model works, the cores that it uses test only candidates of at least this priority."""
 _SURE = 0.85
 _MOST_PASSING = 40
+_NO_RIVAL = 0.005
+"""An untested candidate with less than this share of a passing one's prior would not change the choice."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    judged: Judged
+    change: Change
+    green: tuple[str, ...]
+    """The failing tests that it mends."""
+    verdict: Verdict | None
+    """Its final run. One that only gets the tests on to their next error has none."""
 
 
 @dataclass
 class Findings:
-    passing: list[tuple[Candidate, bool]] = field(default_factory=list)
-    """Each with whether it disables code."""
-    verdicts: dict[object, Verdict] = field(default_factory=dict)
-    """Final runs, by the candidate's key."""
-    undoing: list[Candidate] = field(default_factory=list)
-    """Those that pass only by undoing the branch."""
+    tally: Tally = field(default_factory=Tally)
     ranking: list[Judged] = field(default_factory=list)
-    tested: Counter[Site] = field(default_factory=Counter)
-    seconds: float = 0.0
+    """The candidates that mend every failing test."""
+    verdicts: dict[object, tuple[Judged, Verdict]] = field(default_factory=dict)
+    """Final runs, by the candidate's key."""
+    choice: Choice | None = None
 
 
-class _Trials:
-    def __init__(
-        self, workspace: Workspace, failure: Failure, clues: Clues, frontier: Frontier, models_busy: Callable[[], bool]
-    ) -> None:
+class _Review:
+    """Ranks what has passed so far, and gives the best its final run."""
+
+    def __init__(self, workspace: Workspace, failure: Failure, clues: Clues, frontier: Frontier, trials: Trials):
         self._workspace, self._failure, self._clues, self._frontier = workspace, failure, clues, frontier
-        self._models_busy = models_busy
-        self._funnel = Funnel(workspace, failure)
-        self._lock = threading.Lock()
-        self._working = 0
-        self._testing = 0
-        self._testing_since = 0.0
-        self._found_at: float | None = None
-        self.stopped = threading.Event()
-        self.findings = Findings()
+        self._trials = trials
+        self._chosen_at = 0.0
+        self.findings = Findings(trials.tally)
 
-    def work(self, lane: Lane, yields_to_models: bool) -> None:
-        while not self.stopped.is_set():
-            self._workspace.check()
-            floor = _WORTH_A_MODEL_CORE if yields_to_models and self._models_busy() else 0.0
-            with self._lock:
-                task = self._frontier.take(floor)
-                self._working += task is not None
-            if task is None:
-                self.stopped.wait(0.03)
-                continue
-            if isinstance(task, Retry):
-                self._try(lane, task.candidate, patient=True)
-            elif not isinstance(task, Candidate):
-                self._frontier.add(task())
-            elif not hides_the_failure(task, self._failure, self._clues):
-                self._try(lane, task, patient=False)
-            with self._lock:
-                self._working -= 1
+    def update(self) -> None:
+        findings, failure, now = self.findings, self._failure, self._workspace.elapsed
+        reaches = {self._trials.funnel.within_reach(candidate.site) for candidate, _ in list(findings.tally.passing)}
+        narrower = sorted(reaches - {failure.targets}, key=lambda targets: (-len(targets), targets[0].test))
+        choices = (self._choose(replace(failure, targets=targets)) for targets in (failure.targets, *narrower))
+        choice = next(filter(None, choices), None)
+        if not choice and not findings.ranking and (advance := judge_advances(list(findings.tally.advancing))):
+            choice = Choice(advance, advance.candidate.change, (), None)
+        if choice and (not findings.choice or findings.choice.green != choice.green):
+            self._chosen_at = now
+        findings.choice = choice
 
-    def _try(self, lane: Lane, candidate: Candidate, patient: bool) -> None:
-        self._clock(+1)
-        try:
-            screening = self._funnel.screen(lane, candidate, patient)
-            if screening == "passed" and undoes_the_branch(self._workspace, candidate):
-                self.findings.undoing.append(candidate)
-            elif screening == "passed" and not spoils_the_code(candidate):
-                self.findings.passing.append((candidate, self._funnel.disables(lane, candidate)))
-        except UnicodeError:
-            screening = "invalid"
-        self._clock(-1)
-        with self._lock:
-            self.findings.tested[candidate.site] += screening != "invalid" and not patient
-        if screening == "hung" and not patient:
-            self._frontier.defer(Retry(candidate), candidate.prior / 2000)
-
-    def _clock(self, step: int) -> None:
-        """Counts the wall time during which at least one lane is testing."""
-        with self._lock:
-            now = time.monotonic()
-            self.findings.seconds += now - self._testing_since if self._testing else 0
-            self._testing, self._testing_since = self._testing + step, now
-
-    def review(self) -> None:
-        """Ranks what has passed so far, and gives the best its final run."""
-        findings = self.findings
+    def _choose(self, failure: Failure) -> Choice | None:
+        """The best of the candidates that mend just these tests, if it can be trusted and its final run passes."""
+        findings, workspace, funnel = self.findings, self._workspace, self._trials.funnel
         while True:
-            rejected = {key for key, verdict in findings.verdicts.items() if not verdict.passed}
+            rejected = {key for key, (_, verdict) in findings.verdicts.items() if not verdict.passed}
             standing = [
-                Survivor(self._frontier.proposals(found), disables)
-                for found, disables in findings.passing
-                if found.key not in rejected
+                Survivor(self._frontier.proposals(found), behaviour)
+                for found, behaviour in list(findings.tally.passing)
+                if found.key not in rejected and funnel.within_reach(found.site) == failure.targets
             ]
-            findings.ranking = judge(standing, findings.tested, self._failure, self._clues, self._workspace.branch)
-            best = findings.ranking[0] if findings.ranking else None
-            if not best or best.confidence < THRESHOLD or best.candidate.key in findings.verdicts:
-                return
-            if self._workspace.left < seconds_to_confirm(self._workspace, self._failure) / 3:
-                return
-            change = formatted(self._workspace, best.candidate.change)
-            verdict = findings.verdicts[best.candidate.key] = confirm_changes(self._workspace, self._failure, [change])
-            self._funnel.watch(verdict.broken)
-            if verdict.passed and self._found_at is None:
-                self._found_at = self._workspace.elapsed
+            ranking = judge(standing, findings.tally.by_site, failure, self._clues, workspace.branch)
+            if failure.targets == self._failure.targets:
+                findings.ranking = ranking
+            if not ranking or ranking[0].confidence < threshold(failure):
+                return None
+            best = ranking[0]
+            if best.candidate.key in findings.verdicts:
+                verdict = findings.verdicts[best.candidate.key][1]
+                return Choice(best, verdict.changes[0], failure.names, verdict)
+            if workspace.left < seconds_to_confirm(workspace, failure) / 3:
+                return None
+            verdict = confirm_changes(workspace, failure, [formatted(workspace, best.candidate.change)])
+            findings.verdicts[best.candidate.key] = (best, verdict)
+            funnel.watch(verdict.broken)
 
-    def done(self) -> bool:
-        workspace, ranking = self._workspace, self.findings.ranking
-        with self._lock:
-            exhausted = not self._models_busy() and self._frontier.empty and not self._working
-        if exhausted or workspace.left < seconds_to_confirm(workspace, self._failure) or len(ranking) > _MOST_PASSING:
+    def done(self, models_busy: bool) -> bool:
+        workspace, choice = self._workspace, self.findings.choice
+        late = workspace.left < seconds_to_confirm(workspace, self._failure)
+        if late or self._trials.exhausted or len(self.findings.ranking) > _MOST_PASSING:
             return True
-        if self._found_at is None or not ranking:
+        if not choice:
             return False
         # The first fix to pass is often not the best, so the search goes on: the less sure it is, the longer.
-        share = 1 / 60 if ranking[0].confidence >= _SURE else 1 / 5
-        return workspace.elapsed > self._found_at + share * workspace.request.budget
+        whole, sure = choice.green == self._failure.names, choice.judged.confidence >= _SURE
+        unrivalled = self._frontier.promise < choice.judged.candidate.prior * _NO_RIVAL and (sure or not models_busy)
+        share = 1 / 60 if whole and sure else 1 / 8
+        return unrivalled or workspace.elapsed > self._chosen_at + share * workspace.request.budget
 
 
 def validate(
     workspace: Workspace, failure: Failure, clues: Clues, frontier: Frontier, models_busy: Callable[[], bool]
 ) -> Findings:
-    trials = _Trials(workspace, failure, clues, frontier, models_busy)
-    findings, lanes = trials.findings, workspace.lanes
+    trials = Trials(workspace, failure, clues, frontier, models_busy)
+    review, tally, lanes = _Review(workspace, failure, clues, frontier, trials), trials.tally, workspace.lanes
     pool = ThreadPoolExecutor(len(lanes))
     try:
         workers = [pool.submit(trials.work, lane, index >= len(lanes) / 2) for index, lane in enumerate(lanes)]
         reviewed = (0, 0.0)
-        while not trials.done():
+        while not review.done(models_busy()):
             workspace.check()
             for worker in wait(workers, 0.05, FIRST_EXCEPTION).done:
                 worker.result()
-            count = len(findings.passing)
-            workspace.request.progress(f"Testing candidates: {findings.tested.copy().total():,} tried, {count} passing")
+            count = len(tally.passing) + len(tally.advancing)
+            workspace.request.progress(
+                f"Testing candidates: {tally.by_stage.copy().total():,} tried, {len(tally.passing)} passing"
+            )
             if count and workspace.elapsed > reviewed[1] + (0.3 if count > reviewed[0] else 1):
-                trials.review()
+                review.update()
                 reviewed = (count, workspace.elapsed)
         trials.stopped.set()
-        wait(workers, min(0.3, max(workspace.left, 0)))
-        trials.review()
+        choice = review.findings.choice
+        # Another round will need the lanes.
+        wait(workers, max(workspace.left, 0) if choice and choice.green != failure.names else 0.1)
+        review.update()
     finally:
         trials.stopped.set()
         pool.shutdown(wait=False)
-    return findings
+    return review.findings

@@ -1,8 +1,6 @@
 """`sargam fix`: turns the command line into a request, and the report into output and an exit status."""
 
 import math
-import os
-import site
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -18,10 +16,6 @@ if TYPE_CHECKING:
     from worker.report import Fix, Report
     from worker.request import Place, Request
 
-_PASSED_ON = (
-    "PATH PYTHONPATH VIRTUAL_ENV CONDA_PREFIX PYENV_VERSION LD_LIBRARY_PATH LANG LC_ALL LC_CTYPE TZ "
-    "PYTEST_ADDOPTS PYTEST_DISABLE_PLUGIN_AUTOLOAD PYTHONHASHSEED DJANGO_SETTINGS_MODULE"
-)
 _DEFAULT_BUDGET = 60.0
 _STARTED = time.monotonic()
 
@@ -38,22 +32,48 @@ class FixCommand(TyperCommand):
         return [*super().collect_usage_pieces(ctx), "[-- TEST COMMAND...]"]
 
 
-def _option(metavar: str, help: str, *names: str) -> Any:
+def option(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+PathArgument = Annotated[Path, typer.Argument(help="The project's folder.")]
+BudgetOption = Annotated[float | None, option("SECONDS", "Time for one whole repair. Default: 60.")]
+ModelOption = Annotated[str | None, option("NAME|none", "A Hugging Face model, or a folder that holds one.")]
+EnvOption = Annotated[list[str] | None, option("NAME[=VALUE]", "A variable that the tests may see.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def read_request(
+    context: typer.Context, path: Path, budget: float | None, env: list[str] | None
+) -> tuple[Path, "Request"]:
+    """The repository's root, and what its settings and these options ask for."""
+    from bot.variables import passed_on
+    from worker.branch import repository_root
+    from worker.project import RepositorySettings
+    from worker.request import Request
+
+    if budget is not None and not 0 < budget < math.inf:
+        raise SargamError("--budget must be a number of seconds above 0")
+    root = repository_root(path)
+    own = RepositorySettings.read(lambda name: (root / name).read_bytes() if (root / name).is_file() else None)
+    project = own.project_at(path.resolve().relative_to(root).as_posix())
+    project = replace(project, test=context.meta["test_command"] or project.test)
+    return root, Request(project, budget=budget or own.budget or _DEFAULT_BUDGET, variables=passed_on(env or []))
 
 
 def fix(
     context: typer.Context,
-    path: Annotated[Path, typer.Argument(help="The project's folder.")] = Path(),
-    base: Annotated[str | None, _option("REF", "The branch that this one will be merged into.")] = None,
-    at: Annotated[str | None, _option("FILE:LINE", "The line to change, if you know it.")] = None,
-    message: Annotated[str, _option("TEXT", "What the change should do.")] = "",
-    target: Annotated[list[str] | None, _option("TEST", "A failing test to repair. Default: all that fail.")] = None,
-    budget: Annotated[float | None, _option("SECONDS", "Time for the whole command. Default: 60.")] = None,
-    model: Annotated[str | None, _option("NAME|none", "A Hugging Face model, or a folder that holds one.")] = None,
-    env: Annotated[list[str] | None, _option("NAME[=VALUE]", "A variable that the tests may see.")] = None,
+    path: PathArgument = Path(),
+    base: Annotated[str | None, option("REF", "The branch that this one will be merged into.")] = None,
+    at: Annotated[str | None, option("FILE:LINE", "The line to change, if you know it.")] = None,
+    message: Annotated[str, option("TEXT", "What the change should do.")] = "",
+    target: Annotated[list[str] | None, option("TEST", "A failing test to repair. Default: all that fail.")] = None,
+    budget: BudgetOption = None,
+    model: ModelOption = None,
+    env: EnvOption = None,
+    port: Annotated[list[int] | None, option("PORT", "A port on this machine that the tests may reach.")] = None,
     apply: Annotated[bool, typer.Option("--apply", help="Write the fix to the working tree.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: JsonOption = False,
     no_sandbox: Annotated[
         bool, typer.Option("--no-sandbox", help="Run tests and candidates with your own rights. Unsafe.")
     ] = False,
@@ -61,27 +81,21 @@ def fix(
     """Repair failing tests. Exits with 0 for a fix or nothing to fix, 1 for no fix, 2 for bad usage or set-up."""
     from bot.cli.report import print_error, print_json, print_report, status_line
     from bot.settings import Settings
-    from worker.branch import repository_root
-    from worker.project import RepositorySettings
-    from worker.request import Request
 
     try:
-        if budget is not None and not 0 < budget < math.inf:
-            raise SargamError("--budget must be a number of seconds above 0")
-        root, path = repository_root(path), path.resolve()
+        if not all(0 < number < 2**16 for number in port or ()):
+            raise SargamError("--port must be a number from 1 to 65535")
+        root, request = read_request(context, path, budget, env)
         settings = Settings.load()
-        own = RepositorySettings.read(lambda name: (root / name).read_bytes() if (root / name).is_file() else None)
-        project = own.project_at(path.relative_to(root).as_posix())
         with status_line() as progress:
-            request = Request(
-                replace(project, test=context.meta["test_command"] or project.test),
+            request = replace(
+                request,
                 base=base,
-                at=_place(at, path, root) if at is not None else None,
+                at=_place(at, path.resolve(), root) if at is not None else None,
                 message=message,
                 targets=tuple(name.removeprefix("./") for name in target or ()),
-                budget=budget or own.budget or _DEFAULT_BUDGET,
                 began=_STARTED,
-                variables=_variables(env or []),
+                ports=tuple(port or ()),
                 sandboxed=not no_sandbox,
                 learn=True,
                 progress=progress,
@@ -124,16 +138,6 @@ def _place(at: str, folder: Path, root: Path) -> "Place":
     if not found:
         raise SargamError(f"--at names {name}, which is no file in {root}; give its path from there")
     return Place(found.relative_to(root).as_posix(), int(line))
-
-
-def _variables(named: list[str]) -> dict[str, str]:
-    variables = {name: os.environ[name] for name in _PASSED_ON.split() if name in os.environ}
-    variables["PYTHONUSERBASE"] = site.getuserbase()
-    for name, given, value in (entry.partition("=") for entry in named):
-        if not (name.isascii() and name.isidentifier()) or not (given or name in os.environ):
-            raise SargamError(f"--env names {name!r}, which is not set; export it, or write --env NAME=VALUE")
-        variables[name] = value if given else os.environ[name]
-    return variables
 
 
 def _apply(root: Path, fix: "Fix") -> None:

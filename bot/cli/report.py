@@ -43,7 +43,7 @@ def status_line() -> Iterator[Callable[[str], None]]:
     yield say
 
 
-def _as_data(report: Report) -> dict[str, Any]:
+def as_data(report: Report) -> dict[str, Any]:
     fixes = [
         {
             "diff": fix.diff,
@@ -60,11 +60,11 @@ def _as_data(report: Report) -> dict[str, Any]:
 
 
 def print_json(report: Report) -> None:
-    print(json.dumps(_as_data(report)))
+    print(json.dumps(as_data(report)))
 
 
 def print_error(message: str) -> None:
-    print(json.dumps({**_as_data(Report("error")), "error": message}))
+    print(json.dumps({**as_data(Report("error")), "error": message}))
 
 
 def print_report(report: Report, applied: bool) -> None:
@@ -94,9 +94,13 @@ def print_report(report: Report, applied: bool) -> None:
         console.print("\nWritten to the working tree." if applied else "\nRun again with --apply to write it.")
 
 
-def _print_fix(console: Console, report: Report, fix: Fix) -> None:
-    for line in fix.diff.removesuffix("\n").split("\n"):
+def print_diff(console: Console, diff: str) -> None:
+    for line in diff.removesuffix("\n").split("\n"):
         console.print(plain(line, "bold" if line.startswith(("--- ", "+++ ")) else _DIFF_STYLES.get(line[:1], "")))
+
+
+def _print_fix(console: Console, report: Report, fix: Fix) -> None:
+    print_diff(console, fix.diff)
     _print_tests(console, "Turned green", fix.turned_green)
     origin = fix.origin
     past = " ".join(filter(None, (origin.commit[:8], origin.title.partition("\n")[0], origin.url)))

@@ -8,7 +8,6 @@ from difflib import get_close_matches
 from itertools import product
 
 from rapidfuzz.fuzz import ratio
-from tree_sitter import Node
 
 from index.tokens import tokenize
 from worker.clues import Clues
@@ -18,7 +17,7 @@ from worker.propose.scope import Surroundings
 from worker.propose.statements import Edits, indent_unit
 from worker.runners.results import Result
 from worker.source import Edit
-from worker.syntax import text
+from worker.syntax import Node, text
 from worker.usage import is_variable
 
 _UNKNOWN_NAME = re.compile(r"(?:name|named|attribute|argument|variable|KeyError:) '(?:\w+\.)*(\w+)'")
@@ -30,7 +29,8 @@ def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edit
     if target.kind in ("SyntaxError", "IndentationError", "TabError"):
         yield from _mend_syntax(site)
     if unknown := _UNKNOWN_NAME.search(target.message):
-        yield from _respell(site, surroundings, unknown[1])
+        yield from _respell(site, surroundings, unknown[1], target.message)
+        yield from _rename_definition(site, unknown[1])
     if moved := re.search(r"cannot import name '(\w+)' from '([\w.]+)'", target.message):
         for home in homes_of(surroundings.workspace, site.source, moved[1]):
             if home and site.code.startswith(f"from {moved[2]} import "):
@@ -43,7 +43,7 @@ def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edit
         yield site.source.rewrite(site.line, f"except {target.kind}{caught[2]}"), 0.05
 
 
-def _respell(site: Site, surroundings: Surroundings, unknown: str) -> Edits:
+def _respell(site: Site, surroundings: Surroundings, unknown: str, message: str) -> Edits:
     word = re.compile(rf"\b{unknown}\b")
     if not word.search(site.code):
         return
@@ -52,9 +52,12 @@ def _respell(site: Site, surroundings: Surroundings, unknown: str) -> Edits:
     known |= {path.rpartition("/")[2].removesuffix(".py") for path in workspace.snapshot.files}
     near = {*surroundings.scope.names, *surroundings.scope.attributes}
     matches = get_close_matches(unknown, near - {unknown}, 3, 0.6)
+    matches += re.findall(r"Did you mean: '(\w+)'", message)
     matches += get_close_matches(unknown, (known | _BUILT_IN) - {unknown}, 8, 0.6)
     for rank, name in enumerate(dict.fromkeys(matches)):
-        likeness = (ratio(unknown.lower(), name.lower()) / 100) ** (3 if name in near else 12)
+        likeness = (ratio(unknown.lower(), name.lower()) / 100) ** (
+            3 if name in near or f"mean: '{name}'" in message else 12
+        )
         yield site.source.rewrite(site.line, word.sub(name, site.code)), 0.6 * likeness / (rank + 1)
     for node in site.source.syntax.nodes(site.line):
         if node.type == "type" and word.search(text(node)) and not set("'\"").intersection(text(node)):
@@ -72,6 +75,16 @@ def _respell(site: Site, surroundings: Surroundings, unknown: str) -> Edits:
                 yield _spliced(site, node, f"{home}.{unknown}"), 0.3 * home.startswith(module)
         elif is_variable(node) and text(node) == unknown and unknown in surroundings.members.get("self", ()):
             yield _spliced(site, node, f"self.{unknown}"), 0.5
+
+
+def _rename_definition(site: Site, unknown: str) -> Edits:
+    """The slip may be where the name is given, if nothing reads it as it is spelt there."""
+    source = site.source
+    for name in get_close_matches(unknown, set(re.findall(r"\w+", site.code)) - {unknown}, 1, 0.8):
+        given = re.compile(rf"((def|class) |self\.|^\s*){name}\b\s*[(:=]")
+        uses = [line for line in source.lines if re.search(rf"\b{name}\b", line)]
+        if all(map(given.search, uses)):
+            yield source.rewrite(site.line, re.sub(rf"\b{name}\b", unknown, site.code)), 0.7
 
 
 def _spliced(site: Site, node: Node, new: str) -> Edit:
@@ -98,9 +111,15 @@ def _mend_syntax(site: Site) -> Edits:
 
 
 def reword(site: Site, clues: Clues) -> Edits:
-    """Carries the difference between two compared texts into a literal that holds part of one of them."""
+    """Carries the difference between two compared values into a literal that holds part of one of them."""
     code = site.code
-    spans = [(token.start, token.end) for token in tokenize(code) if token.kind == "string"]
+    tokens = tokenize(code, site.source.language)
+    for token, (one, other) in product(tokens, clues.numbers):
+        # A constant that is the wrong value itself, or is off by as much.
+        if token.text.isdecimal() and (value := int(token.text) + other - one) >= 0:
+            new = f"{code[: token.start]}{value}{code[token.end :]}"
+            yield site.source.rewrite(site.line, new), 0.04 if value == other else 0.002
+    spans = [(token.start, token.end) for token in tokens if token.kind == "string"]
     if site.statement and site.line > site.statement.first and not site.source.syntax.nodes(site.line):
         # The line lies inside a long string.
         spans = [(0, len(code))]

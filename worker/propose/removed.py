@@ -4,6 +4,7 @@ from difflib import SequenceMatcher
 
 from rapidfuzz.fuzz import ratio
 
+from index.languages import Language
 from index.tokens import tokenize
 from worker.locate import Site
 from worker.propose.statements import Edits
@@ -27,13 +28,13 @@ def restore_removed(site: Site, hunks: list[Edit]) -> Edits:
             yield source.rewrite(site.line, code), 0.06 * likeness
             for spot in (site.line, site.line + 1):
                 yield Edit(spot, spot, (source.margin(site.line) + code,)), 0.02 / len(lost)
-            for partly in _partly_restored(site.code, code) if likeness > 0.15 else ():
+            for partly in _partly_restored(site.code, code, source.language) if likeness > 0.15 else ():
                 yield source.rewrite(site.line, partly), 0.12 * likeness
 
 
-def _partly_restored(new: str, old: str) -> list[str]:
+def _partly_restored(new: str, old: str, language: Language) -> list[str]:
     """The new line with one of its differences from the old one undone."""
-    ours, theirs = tokenize(new), tokenize(old)
+    ours, theirs = tokenize(new, language), tokenize(old, language)
     matcher = SequenceMatcher(None, [token.text for token in ours], [token.text for token in theirs], autojunk=False)
     starts, old_starts = [0, *(token.end for token in ours)], [0, *(token.end for token in theirs)]
     return [

@@ -18,6 +18,8 @@ _GRACE_SECONDS = 1.0
 class Lane:
     """Under pytest, jobs are forked from a process that has started already. Any other command is run afresh."""
 
+    batch = 1
+
     def __init__(self, sandbox: Sandbox, command: Command, check: Callable[[], None]) -> None:
         self._sandbox, self._command, self._check = sandbox, command, check
         self._cold: Wire | None = None
@@ -50,6 +52,9 @@ class Lane:
         self._warmed = True
         self._cold.send({"mode": "warm", "scope": sorted(scope)})
         self._warm = self._connect(deadline)
+
+    def prepare(self, variants: Sequence[tuple[str, Sequence[Edit]]]) -> None:
+        """Python compiles one function in no time, so there is nothing to gain from a batch."""
 
     def swap(
         self,

@@ -1,0 +1,89 @@
+"""Gathers, for collected failures, the suspect lines and the passing candidates, and which of them are right."""
+
+import argparse
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from bench.cases import Case, real_cases
+from index.corpus import Corpus
+from index.errors import SargamError
+from worker.choose import agreement
+from worker.clues import read_clues
+from worker.coverage import Coverage
+from worker.diffs import unified
+from worker.locate import suspects
+from worker.project import Project
+from worker.repair import one_round
+from worker.replay.likeness import guilty_lines, same_program
+from worker.request import Request
+from worker.workspace import open_workspace
+
+_BUDGET = 60
+
+
+def gather(case: Case, python: Path, scratch: Path, seconds: float) -> dict[str, Any]:
+    """The cases of one repository share a checkout and a corpus, so they must come oldest first."""
+    folder, home = scratch / "checkout", scratch / "home"
+    case.check_out(folder)
+    home.mkdir(exist_ok=True)
+    history = Corpus.open(f"sqlite:///{home}/db", home).history_of_clone(folder)
+    history.learn(folder)
+
+    def hurry(doing: str) -> None:
+        # Reproducing keeps the limits of the whole budget, and the search gets only the end of it.
+        if doing.startswith("Testing") and workspace.left > seconds:
+            workspace.began -= workspace.left - seconds
+
+    project = Project(test=(str(python.absolute()), "-m", "pytest", *case.arguments))
+    request = Request(project, base=case.base, targets=case.targets, budget=_BUDGET, progress=hurry)
+    with open_workspace(folder, request) as workspace:
+        found = one_round(workspace, history, None)
+        failure, real = found.failure, case.real_fix()
+        guilty = guilty_lines(workspace.snapshot.read(case.path), real)
+        lines = suspects(workspace, failure, read_clues(workspace, failure), Coverage(workspace, failure))
+    ranking = found.findings.ranking
+    survivors = [
+        {
+            "site": [candidate.site.source.path, candidate.site.line],
+            "diff": unified([candidate.change]),
+            "exact": candidate.change.path == case.path and same_program(case.path, candidate.change.after, real),
+            "features": judged.features,
+            "votes": candidate.votes,
+            "agreement": [agreement(other.candidate, candidate, failure) for other in ranking],
+        }
+        for judged in ranking
+        if (candidate := judged.candidate)
+    ]
+    sites = [
+        {"site": place, "right": place[0] == case.path and place[1] in guilty, "features": features}
+        for place, features in lines.items()
+    ]
+    error = failure.targets[0].message[:300] if failure.targets else ""
+    return {"error": error, "tested": found.findings.tally.by_stage.total(), "sites": sites, "survivors": survivors}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clones", type=Path, required=True, help="a folder that holds the clones")
+    parser.add_argument("--python", type=Path, required=True, help="an interpreter that can run their tests")
+    parser.add_argument("--cases", type=Path, required=True, help="what bench.collect printed")
+    parser.add_argument("--results", type=Path, required=True, help="a folder for one JSON file a case")
+    parser.add_argument("--seconds", type=float, default=10, help="for each case's search")
+    options = parser.parse_args()
+    options.results.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        for case in reversed(real_cases(options.cases, options.clones)):
+            saved, name = options.results / f"{case.id}.json", case.id.rpartition("-")[0]
+            try:
+                if not saved.exists():
+                    row = gather(case, options.python, Path(scratch, name), options.seconds)
+                    saved.write_text(json.dumps({"id": case.id, "repo": name, "kind": case.kind, **row}))
+            except SargamError as error:
+                print(case.id, error, file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

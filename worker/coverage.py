@@ -1,0 +1,41 @@
+"""How many of the traced tests run each line. A statement's lines count together."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from worker.reproduce import Failure
+from worker.runners.results import Line
+from worker.source import Source
+from worker.workspace import Workspace
+
+
+class Coverage:
+    def __init__(self, workspace: Workspace, failure: Failure) -> None:
+        self._workspace = workspace
+        traced = [target for target in failure.targets if target.lines]
+        self.failures = len(traced)
+        self.failing = Counter(
+            place for target in traced if not target.collector for place in self._spread(target.lines)
+        )
+        self.imported = self._spread((*failure.import_lines, *(p for t in traced if t.collector for p in t.lines)))
+        self._passing = Counter(place for lines in failure.passing.values() for place in lines)
+
+    def _spread(self, places: Iterable[Line]) -> set[Line]:
+        found = set()
+        for path, line in places:
+            if source := self._workspace.editable(path):
+                found |= {(path, number) for number in _statement_lines(source, line)}
+        return found
+
+    def passing(self, source: Source, line: int) -> int:
+        return max(self._passing[source.path, number] for number in _statement_lines(source, line))
+
+    def ochiai(self, source: Source, line: int) -> float:
+        failed = self.failing[source.path, line]
+        return failed and failed / math.sqrt(self.failures * (failed + self.passing(source, line)))
+
+
+def _statement_lines(source: Source, line: int) -> range:
+    statement = source.syntax.statement(line)
+    return statement.lines if statement and line in statement.lines else range(line, line + 1)

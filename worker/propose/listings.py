@@ -1,0 +1,87 @@
+"""Adds what the test brings up to a listing that lacks it: a table's entry, a pattern's alternative, a type."""
+
+import builtins
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from worker.clues import Clues, words
+from worker.locate import Site
+from worker.propose.statements import Edits
+from worker.source import Edit
+from worker.syntax import text
+
+_WORD = re.compile(r"[A-Za-z_]\w+")
+_ALTERNATIVES = re.compile(r"\((?:\?:)?((?:\w+\|)+\w+)\)")
+_ABSENT = re.compile(r"(?:attribute|import name|KeyError:|AttributeError:) '?(\w+)'?(?:\s|$)")
+_LOOKED_AT = 6
+
+
+def extend_listing(site: Site, clues: Clues) -> Edits:
+    yield from _entries(site, clues)
+    yield from _types(site, clues)
+    for listed in _ALTERNATIVES.finditer(site.code):
+        for word, weight in _newcomers(listed[1].split("|"), site.code, clues).items():
+            code = f"{site.code[: listed.end(1)]}|{word}{site.code[listed.end(1) :]}"
+            yield site.source.rewrite(site.line, code), 0.15 * weight
+
+
+def _newcomers(members: list[str], listing: str, clues: Clues) -> dict[str, float]:
+    """Words from the error and the test that the listing lacks, spelt as its members are, each with a share."""
+    case: Callable[[str], str] = str.upper if all(map(str.isupper, members)) else str
+    weights = Counter({case(word): 1.0 for word in sorted(set(_WORD.findall(" ".join(clues.test_literals))))[:80]})
+    weights.update({word: 6.0 for word in weights if words(word) & clues.title_words})
+    weights.update({case(word): 60.0 for word in _ABSENT.findall(clues.error)})
+    present = set(_WORD.findall(listing))
+    weights = Counter({word: weight for word, weight in weights.items() if word not in present})
+    return {word: weight / max(weights.total(), 10) for word, weight in weights.most_common(12)}
+
+
+def _entries(site: Site, clues: Clues) -> Edits:
+    """Where neighbouring lines differ in a word alone: one more such line, in alphabetical order if they are."""
+    source, key = site.source, _WORD.search(site.code)
+    if not key or site.code.startswith(("import ", "from ")):
+        return
+
+    def shape(number: int) -> str:
+        first = _WORD.search(source.line(number))
+        return re.sub(rf"(?i)\b{first[0]}\b", "\0", source.line(number)) if first else ""
+
+    pattern = shape(site.line)
+    if sum(shape(site.line + step) == pattern for step in range(-_LOOKED_AT, _LOOKED_AT + 1)) < 3:
+        return
+    statement = site.statement
+    rows = statement.lines if statement and len(statement.lines) > 3 else range(1, len(source.lines) + 1)
+    members = {
+        number: found[0] for number in rows if shape(number) == pattern and (found := _WORD.search(source.line(number)))
+    }
+    names = list(members.values())
+    ordered = sum(map(str.__le__, names, names[1:])) >= 0.8 * (len(names) - 1)
+    for word, weight in _newcomers(names, source.text(rows[0], rows[-1]), clues).items():
+        earlier = [number for number, name in members.items() if name < word or not ordered]
+        spot = max(earlier, key=members.__getitem__ if ordered else None) + 1 if earlier else min(members)
+        line = re.sub(rf"(?i)\b{key[0]}\b", lambda old: _like(old[0], key[0], word), source.line(site.line))  # noqa: B023
+        yield Edit(spot, spot, (line,)), 0.3 * weight
+
+
+def _like(old: str, key: str, word: str) -> str:
+    return word if old == key else word.lower() if old.islower() else word.upper()
+
+
+def _types(site: Site, clues: Clues) -> Edits:
+    """A type that the test or the error names, beside those that a line checks for."""
+    source = site.source
+    for call in (node for node in source.syntax.nodes(site.line) if node.type == "call"):
+        arguments = call.named_children[-1].named_children
+        if text(call.named_children[0]) != "isinstance" or len(arguments) != 2:
+            continue
+        known = text(arguments[1]).strip("()")
+        at_hand = source.language.builtins | set(_WORD.findall("\n".join(source.lines)))
+        named = set(_WORD.findall(f"{clues.test} {clues.error}")) & at_hand - set(_WORD.findall(site.code))
+        kinds = {name for name in named if name[0].isupper() or isinstance(getattr(builtins, name, None), type)}
+        for name in sorted(kinds - {"None", "True", "False"})[:20]:
+            code = source.syntax.splice(site.line, (arguments[1], f"({known}, {name})"))
+            yield (
+                source.rewrite(site.line, code),
+                0.1 * (3 if words(name) & clues.title_words else 1) / (len(kinds) + 2),
+            )

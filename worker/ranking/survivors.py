@@ -1,0 +1,118 @@
+"""What speaks for a candidate that passed being the fix, and not an accident."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from index.tokens import spelling
+from worker.branch import Branch
+from worker.candidate import Candidate
+from worker.clues import Clues
+from worker.ranking import Features
+from worker.reproduce import Failure
+from worker.usage import unread
+
+_LITTLE_CODE = 40
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """How the edited function runs under the tests, beside how it ran before."""
+
+    disables: bool = False
+    """The tests no longer reach a statement that they reached."""
+    diverts: float = 0.0
+    """The share of the passing tests that take another path through it."""
+    never_holds: bool = False
+    """The edit is to a condition, and no test gets into its block."""
+
+
+@dataclass(frozen=True)
+class Survivor:
+    proposals: Sequence[Candidate]
+    """Each source's proposal of the one candidate, likeliest first."""
+    behaviour: Behaviour
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.proposals[0]
+
+    @property
+    def prior(self) -> float:
+        return sum(proposal.prior for proposal in self.proposals)
+
+
+def survivor_features(survivor: Survivor, accidents: float, failure: Failure, clues: Clues, branch: Branch) -> Features:
+    """`accidents` is the share of other edits at its site that pass too."""
+    candidate, site = survivor.candidate, survivor.candidate.site
+    place = (site.source.path, site.statement.first if site.statement else site.line)
+    features: Features = {
+        "bias": 1,
+        # The usual sizes are added, so that a change of slope leaves the common case where it was.
+        "likelihood": math.log(survivor.prior / site.probability) + 5,
+        "site": math.log(site.probability) + 3,
+        "accidents": math.log(accidents) + 5,
+        "stages": math.log(len({proposal.origin.stage for proposal in survivor.proposals})),
+        "failures": math.log(min(len(failure.targets), 6)),
+        "distinct_failures": math.log(distinct_failures(failure)),
+        "assertions": math.log(min(max(clues.assertions, 1), 8)),
+        "guarding": math.log1p(min(sum(place in lines for lines in failure.passing.values()), 8)),
+        # Where little code ran, nearly every small edit gets tried, and the fix is likely to be among them.
+        "little_code": math.log(max(_LITTLE_CODE / site.among, 1)),
+        "on_branch": branch.stated and "changed" in site.features,
+        "spelt_out": candidate.spelt_out,
+        "asked": asked_for(candidate, clues),
+        "never_holds": survivor.behaviour.never_holds,
+    }
+    features["leaves_idle"], features["uses_idle"] = _idleness(candidate)
+    if not candidate.removes_debugging:
+        # Taking behaviour away is the commonest way to pass by accident.
+        features |= {
+            "forgets": min(
+                max(_meaningful(candidate, candidate.lost) - _meaningful(candidate, candidate.gained), 0), 6
+            ),
+            "disables": survivor.behaviour.disables,
+            "diverts": survivor.behaviour.diverts,
+            "takes_back": _takes_back(candidate, branch),
+        }
+    return {name: float(value) for name, value in features.items() if value}
+
+
+def distinct_failures(failure: Failure) -> int:
+    """Tests that crash in the same way are one piece of evidence, unless that way is never to finish."""
+    endless = ("Hang", "RecursionError")
+    return min(len({each.test if each.kind in endless else each.message for each in failure.targets}), 6)
+
+
+def asked_for(candidate: Candidate, clues: Clues) -> bool:
+    return any(token.isidentifier() and token in clues.intent_tokens for token in candidate.gained + candidate.lost)
+
+
+def _meaningful(candidate: Candidate, tokens: Counter[str]) -> int:
+    return sum(count for token, count in tokens.items() if candidate.is_name(token) or token.endswith('"'))
+
+
+@lru_cache(maxsize=128)
+def _idleness(candidate: Candidate) -> tuple[bool, bool]:
+    """Whether it leaves a variable unread, and whether it reads one that was."""
+    idle, idle_after = map(unread, candidate.functions) if candidate.functions else (set(), set())
+    return bool(idle_after - idle), bool(idle - idle_after)
+
+
+def _takes_back(candidate: Candidate, branch: Branch) -> bool:
+    """Whether it drops names that the branch added, or restores a text that the branch reworded.
+
+    Going back to the base passes the old tests whether or not it is right, so that passing is next to no evidence.
+    """
+    source = candidate.site.source
+    added, removed = Counter[str](), Counter[str]()
+    for hunk in branch.hunks(source) if branch.stated else ():
+        if any(edit.first < hunk.stop and hunk.first < edit.stop for edit in candidate.edits):
+            now = Counter(spelling(source.text(hunk.first, hunk.stop - 1), source.language))
+            before = Counter(spelling("\n".join(hunk.lines), source.language))
+            added, removed = added + (now - before), removed + (before - now)
+    reworded = any(token.endswith('"') and " " in token for token in candidate.gained & removed)
+    dropped = _meaningful(candidate, candidate.lost & added)
+    return dropped > _meaningful(candidate, candidate.gained) or (reworded and dropped > 0)

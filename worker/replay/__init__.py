@@ -1,0 +1,1 @@
+"""Finds the failures in a repository's own history, and repairs each without sight of its real fix."""

@@ -1,0 +1,52 @@
+"""A past failure, and a repository that holds it but neither its fix nor any later history."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from index.git import git
+
+_AUTHOR = ("-c", "user.name=Sargam", "-c", "user.email=sargam@example.com", "-c", "commit.gpgSign=false")
+
+
+@dataclass(frozen=True)
+class Case:
+    kind: Literal["red-pr", "new-test"]
+    """A branch that was red until its author's next commit, or a bug with the test that came with its fix."""
+    head: str
+    fix: str
+    path: str
+    """The one source file that the fix changes."""
+    title: str = ""
+    base: str | None = None
+    overlay: tuple[str, ...] = ()
+    """The tests and test data to take from the fix."""
+    select: tuple[str, ...] = ()
+    """The test files to run."""
+    targets: tuple[str, ...] = ()
+
+    def lay_out(self, clone: Path, folder: Path) -> None:
+        lay_out(clone, folder, self.head, self.fix, self.overlay)
+
+
+def lay_out(clone: Path, folder: Path, head: str, fix: str, overlay: tuple[str, ...]) -> None:
+    """The folder may hold an earlier case, whose unchanged files are then not written again."""
+    if not (folder / ".git").exists():
+        start_repository(folder)
+        # The clone's objects are borrowed, but none of its refs, so later commits cannot be reached.
+        objects = git(clone, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+        (folder / ".git/objects/info/alternates").write_text(objects + "\n")
+    git(folder, "reset", "-q", "--hard", head)
+    if overlay:
+        git(folder, "--literal-pathspecs", "checkout", fix, "--", *overlay)
+        commit_all(folder)
+
+
+def start_repository(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    git(folder, "init", "-q", "-b", "case")
+
+
+def commit_all(folder: Path) -> None:
+    git(folder, "add", "-A")
+    git(folder, *_AUTHOR, "commit", "-q", "--allow-empty", "-m", "Add tests")

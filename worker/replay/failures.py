@@ -1,0 +1,38 @@
+"""Finds which tests a past fix turned green, by running them without it and with it."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from posixpath import relpath
+
+from index.git import git_bytes
+from worker.replay.case import Case
+from worker.request import Request
+from worker.runners.command import check_tests_ran
+from worker.runners.results import within
+from worker.workspace import open_workspace
+
+
+def request_for(case: Case, clone: Path, folder: Path, request: Request) -> Request:
+    """Puts the case's code before today's, which an editable install or `PYTHONPATH` would otherwise supply."""
+    root = folder / request.project.folder
+    given = request.variables.get("PYTHONPATH", "").replace(str(clone), str(folder))
+    search = os.pathsep.join(filter(None, (given, str(root / "src"), str(root))))
+    return replace(request, base=case.base, targets=case.targets, variables={**request.variables, "PYTHONPATH": search})
+
+
+def with_targets(case: Case, clone: Path, folder: Path, request: Request) -> Case:
+    """The case with the tests that its fix mends. It has none if nothing fails, or the fix does not help."""
+    case.lay_out(clone, folder)
+    with open_workspace(folder, request_for(case, clone, folder, request)) as workspace:
+        lane, seconds = workspace.lanes[0], request.budget / 6
+        scope = [relpath(path, request.project.folder) for path in case.select]
+        before = lane.run({}, seconds, scope=scope, hang=seconds / 4)
+        check_tests_ran(before, workspace.command)
+        if not before.failed or not before.complete:
+            return case
+        fixed = {case.path: git_bytes(clone, "show", f"{case.fix}:{case.path}")}
+        only = before.failed if all("::" in test for test in before.failed) else None
+        after = lane.run(fixed, seconds, scope=scope, tests=only, hang=seconds / 4)
+    mended = (test for test in before.failed if test not in after.failed)
+    return replace(case, targets=tuple(test for test in mended if any(within(each, test) for each in after.passed)))

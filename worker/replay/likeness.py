@@ -1,0 +1,38 @@
+"""Compares a fix with the real one."""
+
+import ast
+import warnings
+from contextlib import suppress
+from difflib import SequenceMatcher
+
+from index.languages import PYTHON, language_of
+from index.tokens import spelling
+
+
+def same_program(path: str, one: bytes, other: bytes) -> bool:
+    """Whether two versions of a file differ in nothing but layout, comments and docstrings."""
+    if path.endswith(".py"):
+        with suppress(SyntaxError, ValueError):
+            return _tree(one) == _tree(other)
+    return _tokens(path, one) == _tokens(path, other)
+
+
+def guilty_lines(before: bytes, after: bytes) -> set[int]:
+    """Those that the real fix changes, and the two around a gap that it fills."""
+    opcodes = SequenceMatcher(None, before.splitlines(), after.splitlines()).get_opcodes()
+    return {n for tag, a, b, _, _ in opcodes if tag != "equal" for n in (range(a + 1, b + 1) or (a, a + 1))}
+
+
+def _tokens(path: str, source: bytes) -> list[str]:
+    return spelling(source.decode(errors="replace"), language_of(path) or PYTHON)
+
+
+def _tree(source: bytes) -> str:
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [
+                part for part in body if not (isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant))
+            ]
+    return ast.dump(tree)
