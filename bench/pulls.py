@@ -97,7 +97,7 @@ def main() -> None:
     ):
         for case in [case for case in red if case.id in options.only] or red[:: options.every]:
             print(send(bot, case, environment, options.budget), flush=True)
-        if hub.violations or " ERROR " in bot.log:
+        if hub.violations or '"level": "ERROR"' in bot.log:
             raise SystemExit("\n".join([*hub.violations, bot.log]))
 
 

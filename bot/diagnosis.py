@@ -8,8 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
+from itertools import starmap
 from pathlib import Path
 
+from bot.github import diagnosis as github
+from bot.jobs.settings import ServiceSettings
 from bot.setup import SetupSettings
 from index.database import open_database
 from index.errors import SargamError
@@ -39,14 +42,23 @@ class Finding:
     output: str = ""
 
 
-def examine_machine(settings: SetupSettings, progress: Progress) -> Iterator[Finding]:
-    checks = {"sandbox": _sandbox, "set-up": _installers, "database": _database, "GPU": _gpu, "model": _model}
-    for subject, check in checks.items():
+def examine_machine(settings: ServiceSettings, progress: Progress) -> Iterator[Finding]:
+    def examine(subject: str, check: Callable[[ServiceSettings], str]) -> Finding:
         progress(f"Checking the {subject}")
         try:
-            yield Finding(subject, True, check(settings))
+            return Finding(subject, True, check(settings))
         except SargamError as error:
-            yield Finding(subject, False, str(error))
+            return Finding(subject, False, str(error))
+
+    checks = {"sandbox": _sandbox, "set-up": _installers, "database": _database, "GPU": _gpu, "model": _model}
+    yield from starmap(examine, checks.items())
+    if not (settings.app_id or settings.private_key or settings.private_key_file or settings.webhook_secret):
+        yield Finding("App", True, "none, which `sargam fix` does not need; `sargam setup` creates one")
+        return
+    yield (accepted := examine("credentials", github.credentials))
+    if accepted.good:
+        yield examine("permissions", github.permissions)
+        yield examine("deliveries", github.deliveries)
 
 
 def _sandbox(_: SetupSettings) -> str:
@@ -72,6 +84,9 @@ def _gpu(_: SetupSettings) -> str:
     import torch
 
     if not torch.cuda.is_available():
+        if Path("/dev/nvidiactl").exists():
+            remedy = "update NVIDIA's driver" if torch.version.cuda else "install torch's CUDA build, or the cuda image"
+            raise SargamError(f"this machine has an NVIDIA GPU that torch {torch.__version__} cannot use; {remedy}")
         return f"none that torch {torch.__version__} can use, so models run on the CPU"
     device = torch.cuda.get_device_properties(0)
     return f"{device.name}, {device.total_memory / 2**30:.0f} GiB"

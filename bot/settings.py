@@ -1,4 +1,4 @@
-"""The operator's settings, read from `SARGAM_*` variables."""
+"""The operator's settings, read from `SARGAM_*` variables and then from the file that `sargam setup` writes."""
 
 import tempfile
 from pathlib import Path
@@ -12,20 +12,30 @@ from index.errors import SargamError
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="SARGAM_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(
+        env_prefix="SARGAM_", env_ignore_empty=True, env_file_encoding="utf-8-sig", extra="ignore"
+    )
 
     home: Path = Field(default_factory=lambda: user_data_path("sargam"))
     database_url: str = ""
     model: str = "auto"
 
+    @property
+    def credentials_file(self) -> Path:
+        return self.home.expanduser() / "app.env"
+
     @classmethod
     def load(cls) -> Self:
         """Read the variables, and make sure that the home folder exists and can be written."""
+        file = Settings().credentials_file
         try:
-            settings = cls()
+            settings = cls(_env_file=file)
+        except (OSError, UnicodeError):
+            raise SargamError(f"cannot read {file}; it must be UTF-8, and belong to the user who runs Sargam") from None
         except ValidationError as error:
             problem = error.errors()[0]
-            raise SargamError(f"SARGAM_{str(problem['loc'][0]).upper()}: {problem['msg']}") from None
+            cause = problem["msg"].removeprefix("Value error, ")
+            raise SargamError(f"SARGAM_{str(problem['loc'][0]).upper()}: {cause}") from None
         settings.home = settings.home.expanduser().absolute()
         try:
             settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -11,15 +11,18 @@ _LINES_SHOWN = 15
 def doctor(
     path: Annotated[Path | None, typer.Argument(help="A project to set up and test as the bot would.")] = None,
 ) -> None:
-    """Check this machine or, given a path, that project's uncommitted settings. Exits with 1 if a check fails."""
+    """Check this machine and its App, or a project's uncommitted settings. Exits with 1 if a check fails."""
     from rich.console import Console
 
     from bot.cli.report import plain
     from bot.diagnosis import examine_machine, examine_project
-    from bot.setup import SetupSettings
+    from bot.download import download_model
+    from bot.jobs.settings import ServiceSettings
 
-    settings, console = SetupSettings.load(), Console(soft_wrap=True, highlight=False)
+    settings, console = ServiceSettings.load(), Console(soft_wrap=True, highlight=False)
     healthy = True
+    if not path:
+        download_model(settings.model)
     with console.status("Checking") as status:
 
         def progress(doing: str) -> None:
@@ -28,7 +31,7 @@ def doctor(
         for finding in examine_project(path, settings, progress) if path else examine_machine(settings, progress):
             healthy &= finding.good
             mark = plain("ok    ", "green") if finding.good else plain("FAIL  ", "bold red")
-            console.print(mark + plain(f"{finding.subject:<10} {finding.text}"))
+            console.print(mark + plain(f"{finding.subject:<11} {finding.text}"))
             for line in finding.output.strip().splitlines()[-_LINES_SHOWN:]:
                 console.print(plain(f"      | {line[:300]}", "dim"))
     raise typer.Exit(0 if healthy else 1)

@@ -1,9 +1,7 @@
 """`sargam serve` and `sargam worker`."""
 
-import logging
 import os
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Annotated
@@ -15,58 +13,79 @@ from index.errors import SargamError
 if TYPE_CHECKING:
     from bot.jobs.service import Service
     from bot.jobs.settings import ServiceSettings
+    from bot.web.server import Role
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
 
 
 def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    host: Host = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     repairs: Annotated[bool, typer.Option(help="Repair here too, or leave that to `sargam worker`.")] = True,
 ) -> None:
-    """Run the GitHub App: its webhook and one worker."""
-    from bot.jobs import worker
-    from bot.jobs.settings import ServiceSettings
-    from bot.web import server
-
-    settings = ServiceSettings.load()
-    server.webhook_secret(settings)
-    with server.listen(host, port) as listener, _working(settings, repairs) as service, server.serving(listener) as web:
-        print(f"Listening for webhooks at http://{host}:{listener.getsockname()[1]}/webhook", flush=True)
-        threading.Thread(target=worker.catch_up, args=(service,), daemon=True).start()
-        worker.keep_watch(service, alive=lambda: web.poll() is None)
-    raise SargamError("the webhook server stopped; its own messages are above")
+    """Run the GitHub App: its webhook, its dashboard and one worker."""
+    _run("serve", host, port, repairs)
 
 
-def worker() -> None:
+def worker(
+    host: Host = "127.0.0.1",
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="Answer health checks on this port.")] = None,
+) -> None:
     """Take jobs from the queue that `sargam serve` fills."""
-    from bot.jobs.settings import ServiceSettings
-    from bot.jobs.worker import keep_watch
+    _run("worker", host, port, repairs=True)
 
-    with _working(ServiceSettings.load(), repairs=True) as service:
-        print("Waiting for jobs", flush=True)
-        keep_watch(service)
+
+def _run(role: "Role", host: str, port: int | None, repairs: bool) -> None:
+    import logging
+    import threading
+
+    from bot.jobs.settings import ServiceSettings
+    from bot.jobs.worker import catch_up, keep_watch, keep_within_limits
+    from bot.web.listening import listen, local_url
+    from bot.web.server import serving, webhook_secret
+
+    settings, log = ServiceSettings.load(), logging.getLogger(__name__)
+    if role == "serve":
+        webhook_secret(settings)
+    with ExitStack() as stack:
+        listener = None if port is None else stack.enter_context(listen(host, port))
+        service = stack.enter_context(_working(settings, repairs))
+        web = stack.enter_context(serving(listener, role)) if listener else None
+        if listener and role == "serve":
+            log.info("Listening for webhooks at %s/webhook", local_url(listener))
+            threading.Thread(target=catch_up, args=(service,), daemon=True).start()
+        else:
+            log.info("Waiting for jobs")
+        threading.Thread(target=keep_within_limits, args=(service,), daemon=True).start()
+        keep_watch(service, alive=lambda: web is None or web.poll() is None)
+    raise SargamError("the web server stopped; its own messages are above")
 
 
 @contextmanager
 def _working(settings: "ServiceSettings", repairs: bool) -> Iterator["Service"]:
+    import logging
+
     from bot.jobs.queue import EVENTS, PER_WORKER
     from bot.jobs.service import Service
     from bot.jobs.worker import working
+    from bot.logs import start_logging
     from worker.models.host import Models
     from worker.sandbox.bubblewrap import check_bubblewrap
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("bot").setLevel(logging.INFO)
+    start_logging()
     service = Service(settings)
+    if repairs:
+        check_bubblewrap()
     logging.getLogger(__name__).info("Signed in to %s as %s", settings.github_url, service.app.login)
     try:
         with ExitStack() as stack:
             if repairs:
-                check_bubblewrap()
                 service.models = stack.enter_context(Models(settings.model, settings.home))
                 service.models.start()
             stack.enter_context(working(service, list(PER_WORKER) if repairs else [EVENTS]))
             yield service
     except (KeyboardInterrupt, SystemExit):
+        logging.getLogger(__name__).info("Stopped")
         # All is tidy by now. A thread may still be sitting out a rate limit, and Python would wait for it.
         sys.stdout.flush()
         os._exit(0)

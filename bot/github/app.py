@@ -6,8 +6,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+import jwt
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from github import Auth
-from jwt import PyJWTError
 
 from bot.github.api import ATTEMPTS, Api, GitHubError
 from bot.github.payloads import Repository
@@ -28,13 +30,15 @@ class NotGranted(SargamError):
 class App:
     def __init__(self, settings: GitHubSettings) -> None:
         if settings.app_id is None:
-            raise SargamError("SARGAM_APP_ID is not set; set it to the number on the GitHub App's settings page")
+            raise SargamError("there is no GitHub App yet; run `sargam setup`, or set SARGAM_APP_ID to your App's id")
         self.id = settings.app_id
         self.settings = settings
-        self._auth = Auth.AppAuth(self.id, _private_key(settings))
         try:
+            # Read once. Given the text, PyGithub would read and check it for each request, which takes 50 ms.
+            key: Any = load_pem_private_key(_private_key(settings).encode(), None)
+            self._auth = Auth.AppAuth(self.id, sign_func=lambda claims: jwt.encode(claims, key, "RS256"))
             self._auth.create_jwt()
-        except (PyJWTError, ValueError, TypeError):
+        except (jwt.PyJWTError, UnsupportedAlgorithm, ValueError, TypeError):
             raise SargamError("the App's private key cannot be read; give the .pem file as GitHub made it") from None
 
     def api(self) -> Api:
@@ -67,16 +71,20 @@ class App:
         """GitHub sends each delivery once. It keeps them for some days, and sends one again when asked."""
         api = self.api()
         attempts = list(api.pages("/app/hook/deliveries"))
-        # A 4xx other than a refused signature is our own verdict on the payload, and would only be repeated.
-        settled = {each["guid"] for each in attempts if each["status_code"] in (200, 202, 400, 413)}
-        missed = {each["guid"]: each["id"] for each in reversed(attempts) if each["guid"] not in settled}
-        if missed:
+        if missed := missed_among(attempts):
             log.info("asking GitHub for %d missed deliveries", len(missed))
-        for attempt in missed.values():
+        for attempt in missed:
             try:
-                api.post(f"/app/hook/deliveries/{attempt}/attempts")
+                api.post(f"/app/hook/deliveries/{attempt['id']}/attempts")
             except GitHubError as error:
                 log.warning("%s", error)
+
+
+def missed_among(attempts: list[Any]) -> list[Any]:
+    """The latest attempt at each delivery that never got through, oldest first. GitHub lists the newest first."""
+    # A 4xx other than a refused signature is our own verdict on the payload, and would only be repeated.
+    settled = {each["guid"] for each in attempts if each["status_code"] in (200, 202, 400, 413)}
+    return list({each["guid"]: each for each in reversed(attempts) if each["guid"] not in settled}.values())
 
 
 class InstallationToken(Auth.Auth):

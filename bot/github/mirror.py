@@ -28,12 +28,12 @@ class Mirror:
             if not (path / "HEAD").exists():
                 self._git("init", "--quiet", "--bare")
 
-    def fetch(self, *specs: str) -> None:
+    def fetch(self, *specs: str, unshallow: bool = False) -> None:
         with self._lock:
             # A process that was killed in mid-fetch leaves these, and git would refuse for ever.
             for stale in (self.path / "refs").rglob("*.lock"):
                 stale.unlink()
-            arguments = ("fetch", "--quiet", "--force", "--stdin", self._remote.clone_url)
+            arguments = ("fetch", "--quiet", "--force", *["--unshallow"] * unshallow, "--stdin", self._remote.clone_url)
             git(self.path, *arguments, stdin="\n".join(specs).encode(), env=self._access(self._remote.auth))
 
     def fetch_default_branch(self) -> str | None:
@@ -114,7 +114,7 @@ class Mirror:
             root = Path(folder, self._remote.repository.name.split("/")[1])
             with self._lock:
                 self._git("clone", "--quiet", "--local", "--no-checkout", str(self.path), str(root))
-            git(root, "checkout", "--quiet", "--detach", commit, env=PLAIN)
+            git(root, "-c", "checkout.workers=0", "checkout", "--quiet", "--detach", commit, env=PLAIN)
             yield Checkout(root)
 
     def _commit(self, tree: str, parents: list[str], message: str, author: str) -> str:
@@ -128,17 +128,19 @@ class Mirror:
 
     def _access(self, auth: Auth.Auth | None) -> dict[str, str]:
         """Variables, because a command line or a configuration file would show the token to others."""
-        config = {
-            "credential.helper": "",
-            "gc.autoDetach": "false",
-            "http.lowSpeedLimit": "1",
-            "http.lowSpeedTime": "300",
-        }
+        config = [
+            ("credential.helper", ""),
+            ("gc.autoDetach", "false"),
+            ("http.lowSpeedLimit", "1"),
+            ("http.lowSpeedTime", "300"),
+        ]
         if auth:
             credentials = base64.b64encode(f"x-access-token:{auth.token}".encode()).decode()
-            config[f"http.{self._remote.clone_url}.extraHeader"] = f"Authorization: Basic {credentials}"
+            # The empty value drops the header that an Actions checkout may have left, as GitHub refuses two.
+            header = f"http.{self._remote.clone_url}.extraHeader"
+            config += [(header, ""), (header, f"Authorization: Basic {credentials}")]
         env = {"GIT_CONFIG_COUNT": str(len(config))}
-        for number, (key, value) in enumerate(config.items()):
+        for number, (key, value) in enumerate(config):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return env
 

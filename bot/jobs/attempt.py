@@ -1,18 +1,22 @@
 """One run: set up, repair what CI tested, carry the fix over to the head, and record the result."""
 
+import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import Any
 
 from bot.github.api import GitHubError
 from bot.github.mirror import Checkout
 from bot.jobs import feedback
-from bot.jobs.carrying import carry_to_head
+from bot.jobs.carrying import fix_at_head
 from bot.jobs.plans import Plan
 from bot.jobs.publishing import show_check
 from bot.jobs.service import Leaving, PullDesk
+from bot.jobs.story import Stopwatch, story_of
+from bot.jobs.targeted import repair_named
 from bot.reviews import wording
 from bot.reviews.edits import fingerprint
 from bot.reviews.markdown import block
@@ -21,20 +25,22 @@ from bot.store.tables import Offer, OfferedFile, Outcome, Run
 from index.errors import SargamError
 from index.git import GitError
 from worker.models.weights import own_folder
-from worker.repair import confirm, repair
-from worker.report import Change, Fix, Report
-from worker.request import Cancelled, Request, UnknownTest
+from worker.report import Report
+from worker.request import Cancelled, Request
 from worker.sandbox.bubblewrap import SYSTEM_PATH
 from worker.setup.environment import Head, prepare
 
 PROGRESS_SECONDS = 10
 POLL_SECONDS = 0.3
 
+log = logging.getLogger(__name__)
+
 
 class Attempt:
     def __init__(self, desk: PullDesk, run: Run, plan: Plan, commanded: bool) -> None:
         self.desk, self.run, self.plan, self.commanded = desk, run, plan, commanded
-        self._doing = "Setting up"
+        self._watch = Stopwatch("Setting up")
+        self._story: dict[str, Any] = {}
         self._polled = 0.0
         self._ended = False
 
@@ -56,8 +62,11 @@ class Attempt:
         except SargamError as error:
             outcome, summary = Outcome.SET_UP, block(str(error))
         finally:
-            desk.ledger.change(run, seconds=time.monotonic() - began)
+            desk.ledger.change(
+                run, seconds=time.monotonic() - began, story=self._story | {"steps": self._watch.steps()}
+            )
         desk.ledger.end_runs(outcome, Run.id == run.id, summary=summary)
+        log.info("%s in %.1f s", outcome, run.seconds)
 
     def _repair(self, checkout: Checkout) -> tuple[Outcome, str]:
         desk, plan, service = self.desk, self.plan, self.desk.service
@@ -70,20 +79,16 @@ class Attempt:
             budget=plan.budget,
             weights=own_folder(service.corpus, service.settings.home, desk.repository.name, desk.installation),
             repair_inherited=False,
-            progress=lambda doing: setattr(self, "_doing", doing),
+            progress=self._watch.note,
             cancelled=self._cancelled,
         )
         with self._environment(checkout, request) as request:
             taste = feedback.Taste(desk.history(), desk.ledger.verdicts(desk.installation))
-            try:
-                report = repair(checkout.root, request, taste, service.models)
-            except UnknownTest:
-                # CI ran a test that our command does not collect, so we go by what fails here.
-                request = replace(request, targets=())
-                report = repair(checkout.root, request, taste, service.models)
+            request, report = repair_named(checkout.root, request, taste, service.models)
+            self._story = story_of(report, checkout.root)
             desk.ledger.change(self.run, tests=sorted({*plan.targets, *report.failing, *report.flaky}))
             if not report.fixes:
-                return self._without_fix(report)
+                return wording.without_fix(report, plan.targets)
             return self._offer(checkout, request, report, taste)
 
     @contextmanager
@@ -97,23 +102,16 @@ class Attempt:
         with prepare(checkout.root, request, cache, service.registries, head) as environment:
             yield environment.applied_to(request)
 
-    def _without_fix(self, report: Report) -> tuple[Outcome, str]:
-        findings = wording.findings(report)
-        if report.outcome == "passing":
-            return Outcome.NOT_REPRODUCED, wording.paragraphs(wording.not_reproduced(self.plan.targets), findings)
-        if report.failing_on_base and set(report.failing) <= set(report.failing_on_base):
-            return Outcome.INHERITED, findings
-        return {"flaky": Outcome.FLAKY, "error": Outcome.SET_UP}.get(report.outcome, Outcome.NO_FIX), findings
-
     def _offer(
         self, checkout: Checkout, request: Request, report: Report, taste: feedback.Taste
     ) -> tuple[Outcome, str]:
-        ledger, remarks = self.desk.ledger, []
+        ledger, mirror, remarks = self.desk.ledger, self.desk.mirror, []
+        self._watch.note("Carrying the fix to the head")
         for fix in report.fixes:
             if not taste.trusts(fix):
                 remark = "A fix passed, but is not offered: fixes of its kind have often been rejected here."
-            elif (changes := self._at_head(checkout, request, fix)) is None:
-                remark = "A fix passed on the merge, but does not carry over to this branch. Merge the base branch in."
+            elif (changes := fix_at_head(mirror, checkout, request, fix, self.plan.commit, self.run.head)) is None:
+                remark = wording.NOT_CARRIED
             elif ledger.was_rejected(fingerprint(changes)):
                 remark = "Sargam found a fix that was rejected before, and does not offer it again."
             else:
@@ -130,17 +128,9 @@ class Attempt:
                         files=[OfferedFile(path=each.path, before=each.before, after=each.after) for each in changes],
                     )
                 )
-                rest = wording.findings(replace(report, failing=(), sites=()))
-                return Outcome.FIXED, wording.paragraphs(wording.diff(changes), description, rest)
+                return Outcome.FIXED, wording.with_fix(changes, description, report)
             remarks.append(remark)
         return Outcome.NO_FIX, wording.paragraphs(*dict.fromkeys(remarks), wording.findings(report))
-
-    def _at_head(self, checkout: Checkout, request: Request, fix: Fix) -> Sequence[Change] | None:
-        def passes(changes: list[Change]) -> bool:
-            return confirm(checkout.root, request, list(map(checkout.as_checked_out, changes)))
-
-        fixed = {change.path: checkout.as_committed(change.path, change.after) for change in fix.changes}
-        return carry_to_head(self.desk.mirror, fixed, self.plan.commit, self.run.head, self.plan.base, passes)
 
     def _cancelled(self) -> bool:
         if time.monotonic() > self._polled + POLL_SECONDS:
@@ -157,7 +147,7 @@ class Attempt:
         def show() -> None:
             while not done.is_set():
                 with suppress(GitHubError):
-                    show_check(self.desk, self.run.head, self._doing)
+                    show_check(self.desk, self.run.head, self._watch.doing)
                 done.wait(PROGRESS_SECONDS)
 
         thread = threading.Thread(target=show, daemon=True)

@@ -56,8 +56,7 @@ def on_comment(service: Service, task: Commented) -> None:
         return
     if not desk.remote.can_write(ask.comment.author):
         # Keyed by the person, so that nobody can make us flood a pull request.
-        refusal = "Sargam takes commands only from people with write access to this repository."
-        return answer(desk, ask, refusal, key=f"stranger:{ask.comment.author}")
+        return answer(desk, ask, wording.WRITERS_ONLY, key=f"stranger:{ask.comment.author}")
     if desk.policy.posts:
         with suppress(GitHubError):
             desk.remote.react(ask.comment, "eyes")
@@ -101,7 +100,7 @@ def _apply(desk: PullDesk, ask: Ask) -> str:
     if desk.ledger.offers(commit=pull.head):
         return f"The fix is already committed, as {pull.head}."
     feedback.collect(desk)
-    offers = desk.ledger.offers(state="offered")
+    offers = [offer for offer in desk.ledger.offers(state="offered") if offer.files]
     if ask.thread:
         thread = [each for each in desk.remote.review_comments(pull.number) if each.thread == ask.thread]
         offers = [offer for offer in offers if any(desk.voice.is_mine(each, offer.fingerprint) for each in thread)]

@@ -17,7 +17,8 @@ PRIOR = 2
 
 def collect(desk: PullDesk, resolved_thread: int | None = None) -> None:
     """GitHub sends no event for a reaction or an applied suggestion, so we look whenever the pull request moves."""
-    offers = [offer for offer in desk.ledger.offers() if offer.state != "unposted"]
+    # An offer that has outlived its files keeps the state that it had.
+    offers = [offer for offer in desk.ledger.offers() if offer.state != "unposted" and offer.files]
     comments = desk.remote.review_comments(desk.pull.number) if offers else []
     for offer in offers:
         state: str = fate(
@@ -47,7 +48,12 @@ class Taste(History):
         self._verdicts = verdicts
 
     def adapt(self, line: str, scope: Scope, **options: Any) -> list[Adaptation]:
-        found = super().adapt(line, scope, **options)
+        return self._reordered(super().adapt(line, scope, **options))
+
+    def insertions(self, above: str, below: str, scope: Scope, **options: Any) -> list[Adaptation]:
+        return self._reordered(super().insertions(above, below, scope, **options))
+
+    def _reordered(self, found: list[Adaptation]) -> list[Adaptation]:
         weighted = [replace(each, probability=self._weighted(each.probability, each.edit)) for each in found]
         return sorted(weighted, key=lambda each: -each.probability)
 

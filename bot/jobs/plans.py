@@ -7,20 +7,15 @@ from pathlib import PurePosixPath
 from bot.github import evidence
 from bot.github.evidence import Failure, Locator
 from bot.github.payloads import CheckRun, ReviewComment, WorkflowRun
+from bot.jobs.carrying import Refused, moved
 from bot.jobs.commands import Ask
 from bot.jobs.service import PullDesk
+from bot.jobs.targeted import MOST_TARGETS
 from bot.jobs.tasks import CiFailed
 from bot.reviews.commands import LONGEST_HINT, without_commands
-from bot.reviews.edits import follow, lines_of
 from index.errors import SargamError
 from worker.project import Project, RepositorySettings
 from worker.request import Place, Request
-
-MOST_TARGETS = 200
-
-
-class Refused(SargamError):
-    """The command cannot be carried out as it was given."""
 
 
 @dataclass(frozen=True)
@@ -78,20 +73,15 @@ def for_ask(desk: PullDesk, settings: RepositorySettings, ask: Ask) -> list[Plan
     project = (_touched(settings, [at.path]) or [settings.default])[0]
     same = (plan for plan in plans if plan.project.folder == project.folder)
     plan = next(same, replace(plans[0], project=project, targets=()))
-    return [replace(plan, at=_moved(desk, at, desk.pull.head, plan.commit), message=message)]
+    return [replace(plan, at=moved(desk.mirror, at, desk.pull.head, plan.commit), message=message)]
 
 
 def place_of(desk: PullDesk, comment: ReviewComment) -> Place:
     """A thread's lines, at the head."""
     if comment.line is None or comment.side == "LEFT":
         raise Refused("This thread is not on lines of the latest commit. Start one that is, or give FILE:LINE.")
-    return _moved(
-        desk, Place(comment.path, comment.start_line or comment.line, comment.line), comment.commit_id, desk.pull.head
-    )
-
-
-def span_of(place: Place) -> range:
-    return range(place.line - 1, place.last_line or place.line)
+    place = Place(comment.path, comment.start_line or comment.line, comment.line)
+    return moved(desk.mirror, place, comment.commit_id, desk.pull.head)
 
 
 def _of_tests(failures: list[Failure]) -> list[Failure]:
@@ -130,15 +120,3 @@ def _located(
 def _touched(settings: RepositorySettings, paths: Sequence[str]) -> list[Project]:
     around = {settings.project_at(str(PurePosixPath(path).parent)).folder for path in paths}
     return [project for project in settings.projects if project.folder in around]
-
-
-def _moved(desk: PullDesk, place: Place, old: str, new: str) -> Place:
-    before, after = desk.mirror.read(old, place.path), desk.mirror.read(new, place.path)
-    if before is None or after is None:
-        raise Refused(f"There is no file {place.path} on this branch. Give its path from the repository's root.")
-    span = span_of(place)
-    if not 0 <= span.start < span.stop <= len(lines_of(before)):
-        raise Refused(f"{place.path} has no such lines; it has {len(lines_of(before))}.")
-    if (moved := follow(span, before, after)) is None:
-        raise Refused("Those lines have changed since, here or on the base branch. Bring the branch up to date first.")
-    return Place(place.path, moved.start + 1, moved.stop if len(moved) > 1 else None)

@@ -1,17 +1,21 @@
 """The second step of a repair job: post what the first recorded. Running it again posts nothing twice."""
 
+import logging
 from contextlib import suppress
 
-from bot.github.api import GitHubError
 from bot.github.payloads import Post, ReviewComment
+from bot.github.posting import post_review
+from bot.jobs.carrying import Refused, span_of
 from bot.jobs.commands import Ask, answer, is_stopped, read_ask
-from bot.jobs.plans import Refused, place_of, span_of
+from bot.jobs.plans import place_of
 from bot.jobs.service import PullDesk, Service
 from bot.jobs.tasks import Commented, Repair
 from bot.reviews import suggestions, wording
 from bot.reviews.markdown import code
 from bot.store.ledger import Ledger
 from bot.store.tables import Offer, Outcome, Run
+
+log = logging.getLogger(__name__)
 
 
 def publish(service: Service, task: Repair) -> None:
@@ -58,8 +62,10 @@ def _post_offer(desk: PullDesk, run: Run, ask: Ask | None) -> bool:
             return False
         elif post := _post(desk, offer, ask):
             desk.ledger.change(offer, state="offered", url=post.html_url)
+            log.info("posted %s", post.html_url, extra={"run": run.id})
             return True
         else:
+            desk.pull = desk.remote.pull(offer.number)
             desk.ledger.change(run, outcome=Outcome.SUPERSEDED, summary="")
     desk.ledger.remove(offer)
     return False
@@ -68,21 +74,10 @@ def _post_offer(desk: PullDesk, run: Run, ask: Ask | None) -> bool:
 def _post(desk: PullDesk, offer: Offer, ask: Ask | None) -> Post | None:
     """None if the pull request has moved on."""
     if ask and ask.thread and isinstance(ask.comment, ReviewComment):
-        change = _for_thread(desk, offer, ask.comment)
-        body = wording.paragraphs(change, offer.description)
-        return desk.voice.say(offer.fingerprint, body, ask.thread) if _is_current(desk, offer) else None
-    parts = suggestions.in_diff(offer.changes, desk.remote.patches(offer.number))
-    as_diff = wording.paragraphs(offer.description, wording.as_diff(offer.changes))
-    ladder = [(offer.description, [part.as_comment(wording.together(len(parts))) for part in parts])] if parts else []
-    for body, comments in [*ladder, (as_diff, [])]:
-        if not _is_current(desk, offer):
-            return None
-        try:
-            return desk.voice.review(offer.fingerprint, offer.head, body, comments)
-        except GitHubError as error:
-            if error.status != 422 or (not comments and _is_current(desk, offer)):
-                raise
-    return None
+        body = wording.paragraphs(_for_thread(desk, offer, ask.comment), offer.description)
+        current = desk.remote.pull(offer.number).is_open_at(offer.head)
+        return desk.voice.say(offer.fingerprint, body, ask.thread) if current else None
+    return post_review(desk.remote, desk.voice, offer.number, offer.head, offer.changes, offer.description)
 
 
 def _for_thread(desk: PullDesk, offer: Offer, comment: ReviewComment) -> str:
@@ -91,8 +86,3 @@ def _for_thread(desk: PullDesk, offer: Offer, comment: ReviewComment) -> str:
         if part := suggestions.in_thread(offer.changes, place.path, span_of(place)):
             return part.markdown
     return wording.as_diff(offer.changes)
-
-
-def _is_current(desk: PullDesk, offer: Offer) -> bool:
-    desk.pull = desk.remote.pull(offer.number)
-    return desk.pull.is_open_at(offer.head)

@@ -6,6 +6,7 @@ so a busy repository cannot starve the rest.
 
 import time
 import uuid
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from dbos import DBOSClient, EnqueueOptions
@@ -20,6 +21,18 @@ WORKFLOW = "perform"
 EVENTS, REPAIRS, LEARNING = "events", "repairs", "learning"
 PER_WORKER = {EVENTS: 4, REPAIRS: 1, LEARNING: 1}
 FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    queue: str
+    running: bool
+    since: float
+
+    @property
+    def kind(self) -> str:
+        return type(self.task).__name__
 
 
 class Queue:
@@ -63,6 +76,14 @@ class Queue:
 
     def unfinished(self) -> int:
         return len(self._client.list_queued_workflows(load_input=False))
+
+    def jobs(self) -> list[Job]:
+        """Those that wait or run, oldest first."""
+        return [
+            Job(each.input["args"][0], each.queue_name or "", each.status == "PENDING", (each.created_at or 0) / 1000)
+            for each in self._client.list_queued_workflows(load_output=False)
+            if each.input
+        ]
 
     def erase_finished(self, repository: int | None = None, older_than: timedelta = timedelta()) -> None:
         finished = self._client.list_workflows(

@@ -1,13 +1,16 @@
 """The first step of a repair job: plan, repair and record. Its findings are posted by the second."""
 
+import logging
 import time
 from dataclasses import replace
 
+from bot import logs
 from bot.github.api import GitHubError
 from bot.jobs import feedback, plans
 from bot.jobs.attempt import Attempt
+from bot.jobs.carrying import Refused
 from bot.jobs.commands import Ask, is_stopped, read_ask
-from bot.jobs.plans import Plan, Refused
+from bot.jobs.plans import Plan
 from bot.jobs.publishing import publish
 from bot.jobs.service import PullDesk, Service
 from bot.jobs.tasks import CiFailed, Commented, Repair
@@ -20,6 +23,8 @@ from index.git import GitError
 
 SHORTEST_RUN = 5
 UNFINISHED = (Outcome.CRASHED, Outcome.STOPPED, Outcome.SUPERSEDED, Outcome.REFUSED, Outcome.CAPPED)
+
+log = logging.getLogger(__name__)
 
 
 def repair(service: Service, task: Repair) -> None:
@@ -65,7 +70,8 @@ def _run(desk: PullDesk, key: str, plan: Plan, ask: Ask | None) -> None:
     elif not desk.remote.pull(run.number).is_open_at(run.head):
         desk.ledger.end_runs(Outcome.SUPERSEDED)
     else:
-        with desk.service.repairing:
+        with desk.service.repairing, logs.about(run=run.id):
+            log.info("repairing %s#%d at %.7s", desk.repository.name, run.number, run.head)
             Attempt(desk, run, plan, commanded=bool(ask and ask.command)).make()
 
 

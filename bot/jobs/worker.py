@@ -4,7 +4,7 @@ import logging
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from itertools import count, takewhile
 from typing import Any
@@ -13,8 +13,9 @@ from dbos import DBOS
 from sqlalchemy import delete, select
 from sqlalchemy.exc import OperationalError
 
+from bot import logs
 from bot.github.api import GitHubError
-from bot.jobs import commands, learning, publishing, repairs, triage
+from bot.jobs import commands, learning, publishing, repairs, retention, triage
 from bot.jobs.queue import APPLICATION, VERSION, WORKFLOW
 from bot.jobs.service import Ignored, Service
 from bot.jobs.tasks import Backfill, CiFailed, Commented, Forget, InstallationChanged, Learn, PullChanged, Repair, Task
@@ -39,6 +40,7 @@ LAST_WORDS: dict[type, Step] = {Commented: commands.on_comment_crashed, Repair: 
 
 PAUSES = (1, 10, 60)
 BEATS_PER_TIMEOUT = 10
+TIDYING_SECONDS = 900
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +73,12 @@ def take_step(service: Service, step: Step, *arguments: Any) -> None:
 @contextmanager
 def working(service: Service, queues: list[str]) -> Iterator[None]:
     def run(step: Step, *arguments: Any) -> None:
-        DBOS.run_step({"name": step.__name__}, lambda: take_step(service, step, *arguments))
+        repository, pull = (getattr(arguments[0], name, None) for name in ("repository", "number"))
+        with (
+            logs.about(job=DBOS.workflow_id, repository=repository, pull=pull),
+            retention.using(service.folder(repository)) if repository else nullcontext(),
+        ):
+            DBOS.run_step({"name": step.__name__}, lambda: take_step(service, step, *arguments))
 
     @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=20)
     def perform(task: Task) -> None:
@@ -123,6 +130,18 @@ def keep_watch(service: Service, alive: Callable[[], bool] = lambda: True) -> No
             log.warning("the database does not answer: %s", error.orig)
             heard = {}
         time.sleep(service.settings.worker_timeout / BEATS_PER_TIMEOUT)
+
+
+def keep_within_limits(service: Service) -> None:
+    """Runs in a thread of its own, as measuring a large disk can take longer than a heartbeat may."""
+    while not service.leaving.is_set():
+        try:
+            retention.evict(service.folder(), service.settings.keep_gb * 10**9)
+            with service.sessions.begin() as session:
+                retention.drop_old_runs(session, service.settings.keep_days)
+        except (OSError, OperationalError) as error:
+            log.warning("could not tidy up: %s", error)
+        service.leaving.wait(TIDYING_SECONDS)
 
 
 def catch_up(service: Service) -> None:

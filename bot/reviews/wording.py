@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.reviews.markdown import block, code
 from bot.store.tables import Outcome, Run
@@ -12,6 +13,9 @@ from worker.report import Change, Fix, Origin, Report
 MOST_LISTED = 10
 LONGEST_SUMMARY = 60_000
 
+NOT_CARRIED = "A fix passed on the merge, but does not carry over to this branch. Merge the base branch in."
+UNTESTED = "This comes from the fork's own workflow run. Sargam has not verified it.\n\n"
+WRITERS_ONLY = "Sargam takes commands only from people with write access to this repository."
 HELP = """\
 | Command | What it does |
 |---|---|
@@ -56,8 +60,17 @@ def findings(report: Report) -> str:
     )
 
 
-def not_reproduced(tests: Sequence[str]) -> str:
-    return _listed("These failed in CI, but not in Sargam's sandbox:", tests) or "The tests pass in Sargam's sandbox."
+def with_fix(changes: Sequence[Change], description: str, report: Report) -> str:
+    return paragraphs(diff(changes), description, findings(replace(report, failing=(), sites=())))
+
+
+def without_fix(report: Report, failed_in_ci: Sequence[str]) -> tuple[Outcome, str]:
+    if report.outcome == "passing":
+        lost = _listed("These failed in CI, but not in Sargam's sandbox:", failed_in_ci)
+        return Outcome.NOT_REPRODUCED, paragraphs(lost or "The tests pass in Sargam's sandbox.", findings(report))
+    if report.failing_on_base and set(report.failing) <= set(report.failing_on_base):
+        return Outcome.INHERITED, findings(report)
+    return {"flaky": Outcome.FLAKY, "error": Outcome.SET_UP}.get(report.outcome, Outcome.NO_FIX), findings(report)
 
 
 def crashed(problem: str) -> str:

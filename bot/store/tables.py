@@ -1,6 +1,7 @@
 """The bot's tables. Deleting a row of `installed` takes with it every row about that repository."""
 
 from enum import StrEnum
+from typing import Any
 
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, LargeBinary, Text
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedAsDataclass, mapped_column, relationship
@@ -70,7 +71,7 @@ class Run(Table):
     """One repair of one project at one head."""
 
     __tablename__ = "runs"
-    __table_args__ = (Index("runs_by_pull", "repository", "number"),)
+    __table_args__ = (Index("runs_by_pull", "repository", "number"), Index("runs_by_time", "started"))
 
     id: Mapped[int] = mapped_column(primary_key=True, init=False)
     repository: Mapped[int] = mapped_column(BigInteger, ForeignKey("installed.id", ondelete="CASCADE"))
@@ -86,6 +87,8 @@ class Run(Table):
     summary: Mapped[str] = mapped_column(default="")
     """Markdown."""
     published: Mapped[bool] = mapped_column(default=False)
+    story: Mapped[dict[str, Any]] = mapped_column(JSON, default_factory=dict, deferred=True, repr=False, compare=False)
+    """For the dashboard. `bot.jobs.story` says what it holds."""
 
 
 class OfferedFile(Table):
@@ -101,7 +104,7 @@ class Offer(Table):
     """A tested fix for a head, and what became of it."""
 
     __tablename__ = "offers"
-    __table_args__ = (Index("offers_by_pull", "repository", "number"),)
+    __table_args__ = (Index("offers_by_pull", "repository", "number"), Index("offers_by_run", "run"))
 
     id: Mapped[int] = mapped_column(primary_key=True, init=False)
     repository: Mapped[int] = mapped_column(BigInteger, ForeignKey("installed.id", ondelete="CASCADE"))
@@ -122,6 +125,19 @@ class Offer(Table):
     @property
     def changes(self) -> list[Change]:
         return [Change(file.path, file.before, file.after) for file in self.files]
+
+
+class Visit(Table):
+    """Someone who has signed in to the dashboard, or a link that signs the operator in."""
+
+    __tablename__ = "visits"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    """A hash, so that a copy of the database signs nobody in."""
+    login: Mapped[str]
+    repositories: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))
+    """Those that they may read. None, for the operator, is all."""
+    expires: Mapped[float]
 
 
 class Heartbeat(Table):

@@ -1,1 +1,1 @@
-"""The webhook process. It verifies, enqueues and answers."""
+"""The web process: the webhook, the dashboard and monitoring. Also the pages of `sargam setup`."""

@@ -7,36 +7,50 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 from flask import Flask
 from gunicorn.app.base import BaseApplication
+from sqlalchemy.orm import sessionmaker
 
 from bot.jobs.queue import Queue
 from bot.jobs.settings import ServiceSettings
-from bot.web.webhook import create_app
+from bot.logs import start_logging
+from bot.web.dashboard.pages import pages
+from bot.web.dashboard.signin import signin
+from bot.web.monitoring import monitoring
+from bot.web.site import new_site
+from bot.web.webhook import webhook
+from index.corpus import Corpus
 from index.errors import SargamError
 
 PR_SET_PDEATHSIG = 1
 
+Role = Literal["serve", "worker"]
+
 
 def webhook_secret(settings: ServiceSettings) -> str:
     if settings.webhook_secret is None:
-        raise SargamError("SARGAM_WEBHOOK_SECRET is not set; set it to the GitHub App's webhook secret")
+        raise SargamError("SARGAM_WEBHOOK_SECRET is not set; run `sargam setup`, or set it to your App's secret")
     return settings.webhook_secret.get_secret_value()
 
 
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        cause = str(error.strerror).partition(" (")[0]
-        raise SargamError(f"cannot listen on {host}:{port} ({cause}); choose another --host or --port") from None
+def create_site(settings: ServiceSettings, whole: bool) -> Flask:
+    """A worker's port has the monitoring alone."""
+    site, queue, corpus = new_site(), Queue(settings), Corpus.open(settings.database_url, settings.home)
+    sessions = sessionmaker(corpus.engine)
+    site.register_blueprint(monitoring(sessions, queue, settings.metrics_token))
+    if whole:
+        site.register_blueprint(webhook(webhook_secret(settings), settings.app_id, queue.put))
+        site.register_blueprint(signin(settings, sessions))
+        site.register_blueprint(pages(settings, corpus, sessions, queue))
+    return site
 
 
 @contextmanager
-def serving(listener: socket.socket) -> Iterator[subprocess.Popen[bytes]]:
+def serving(listener: socket.socket, role: Role) -> Iterator[subprocess.Popen[bytes]]:
     # -I keeps the working directory and PYTHONPATH, which may hold someone else's `bot`, off the import path.
-    command = [sys.executable, "-I", "-m", __name__, str(listener.fileno())]
+    command = [sys.executable, "-I", "-m", __name__, str(listener.fileno()), role]
     with subprocess.Popen(command, pass_fds=[listener.fileno()], start_new_session=True) as process:
         try:
             yield process
@@ -52,13 +66,13 @@ class Server(BaseApplication):  # type: ignore[misc]
             "loglevel": "warning",
             "graceful_timeout": 3,
             "control_socket_disable": True,
+            "on_starting": lambda _: start_logging(),
         }
         for name in options.keys() & self.cfg.settings.keys():
             self.cfg.set(name, options[name])
 
     def load(self) -> Flask:
-        settings = ServiceSettings.load()
-        return create_app(webhook_secret(settings), settings.app_id, Queue(settings).put)
+        return create_site(ServiceSettings.load(), whole=sys.argv[2] == "serve")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
-"""The Flask app."""
+"""The webhook. It verifies, enqueues and answers."""
 
 import hmac
 import json
 from collections.abc import Callable
 
-from flask import Flask, request
+from flask import Blueprint, request
 
 from bot.jobs.tasks import Task
 from bot.web.events import task_for
@@ -13,12 +13,12 @@ LARGEST_DELIVERY = 25 << 20
 """GitHub sends nothing larger."""
 
 
-def create_app(secret: str, own_app: int | None, enqueue: Callable[[Task], None]) -> Flask:
-    app = Flask(__name__, static_folder=None)
-    app.config["MAX_CONTENT_LENGTH"] = LARGEST_DELIVERY
+def webhook(secret: str, own_app: int | None, enqueue: Callable[[Task], None]) -> Blueprint:
+    routes = Blueprint("webhook", __name__)
 
-    @app.post("/webhook")
-    def webhook() -> tuple[dict[str, str], int]:
+    @routes.post("/webhook")
+    def deliver() -> tuple[dict[str, str], int]:
+        request.max_content_length = LARGEST_DELIVERY
         body = request.get_data()
         expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
         if not hmac.compare_digest(expected.encode(), request.headers.get("X-Hub-Signature-256", "").encode()):
@@ -32,8 +32,4 @@ def create_app(secret: str, own_app: int | None, enqueue: Callable[[Task], None]
         enqueue(task)
         return {"message": "queued"}, 202
 
-    @app.get("/health")
-    def health() -> dict[str, str]:
-        return {"message": "ok"}
-
-    return app
+    return routes

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import subprocess
 import time
 from collections.abc import Callable
@@ -28,10 +29,11 @@ hub: Hub = LocalProxy(lambda: current_app.config["hub"])
 routes = Blueprint("github", __name__)
 
 
-def site(state: Hub) -> Flask:
+def site(state: Hub, pages: Blueprint) -> Flask:
     app = Flask(__name__)
     app.config["hub"] = state
     app.register_blueprint(routes)
+    app.register_blueprint(pages)
     return app
 
 
@@ -159,17 +161,23 @@ def route(method: str, path: str, permission: str) -> Callable:
     return register
 
 
+def app_facts() -> dict:
+    asked = {"permissions": hub.manifest["default_permissions"], "events": hub.manifest["default_events"]}
+    return hub.app | asked | {"html_url": f"{hub.url}/apps/{hub.app['slug']}"}
+
+
 @routes.get("/api/v3/app")
 def the_app() -> dict:
     as_app()
-    return complete("Integration", hub.app)
+    return complete("Integration", app_facts())
 
 
 @routes.get("/api/v3/app/installations")
 def installations() -> Response:
     as_app()
     accounts = [{"id": number, "account": user(owner)} for owner, number in hub.owners.items()]
-    return page("Installation", [each for each in accounts if each["id"] in hub.granted])
+    live = [each | {"events": hub.manifest["default_events"]} for each in accounts if each["id"] in hub.granted]
+    return page("Installation", [each | {"permissions": hub.granted[each["id"]]} for each in live])
 
 
 @routes.post("/api/v3/app/installations/<int:installation>/access_tokens")
@@ -186,6 +194,12 @@ def access_token(installation: int) -> tuple:
     token = hub.issue_token(installation, asked.get("repository_ids"), permissions)
     expires = datetime.fromtimestamp(hub.tokens[token].expires, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return complete("InstallationToken", {"token": token, "expires_at": expires}), 201
+
+
+@routes.get("/api/v3/app/hook/config")
+def hook() -> dict:
+    as_app()
+    return complete("WebhookConfig", {"url": hub.hooks.url or "", "content_type": "json"})
 
 
 @routes.get("/api/v3/app/hook/deliveries")
@@ -221,6 +235,22 @@ def organisation_repositories(owner: str) -> Response:
 @route("GET", "", "metadata")
 def one_repository(repository: Repository) -> dict:
     return complete("FullRepository", repository.facts())
+
+
+@route("GET", "/contents/<path:path>", "contents")
+def contents(repository: Repository, path: str) -> dict | list:
+    commit = request.args["ref"]
+    mode = repository.git("ls-tree", "--format=%(objectmode)", commit, "--", path) or refuse(404, "Not Found")
+    if mode == "040000":
+        return []
+    content = repository.read(commit, path)
+    if mode == "120000":
+        return contents(repository, content.decode())
+    if len(content) > 1 << 20:
+        return {"type": "file", "path": path, "encoding": "none", "content": ""}
+    return complete(
+        "ContentFile", {"path": path, "encoding": "base64", "content": base64.encodebytes(content).decode()}
+    )
 
 
 @route("GET", "/collaborators/<login>/permission", "metadata")
@@ -425,6 +455,8 @@ def update_check(repository: Repository, run: int) -> dict:
 
 @routes.route("/<owner>/<name>.git/<path:rest>", methods=["GET", "POST"])
 def smart_http(owner: str, name: str, rest: str) -> Response:
+    if "," in request.headers.get("Authorization", ""):
+        violate("Duplicate header: Authorization", 400)
     pushing = "git-receive-pack" in request.full_path
     repository = authorised(f"{owner}/{name}", "contents", "write" if pushing else "read")
     cgi = {

@@ -37,7 +37,9 @@ class Bot:
             self.process = subprocess.Popen([SARGAM, *self.command], env=self.variables, stdout=log, stderr=log)
         self.queue = Queue(ServiceSettings.model_construct(database_url=self.database_url))
         try:
-            ready = self.wait_for(lambda: re.search(r"(?s)webhooks at (\S+).*Caught up|Waiting for jobs", self.log))
+            ready = self.wait_for(
+                lambda: re.search(r"(?s)webhooks at (\S+/webhook).*Caught up|Waiting for jobs", self.log)
+            )
         except BaseException:
             self.__exit__()
             raise
@@ -48,6 +50,10 @@ class Bot:
         self.process.terminate()
         self.process.wait()
         self.queue.close()
+
+    @property
+    def url(self) -> str:
+        return self.hub.hooks.url.removesuffix("/webhook")
 
     @property
     def log(self) -> str:

@@ -11,17 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import yaml
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from flask import Flask
 from werkzeug.serving import make_server
 
-from examples.loopback import api
+from bot.github.manifest import MANIFEST
+from examples.loopback import api, browser
 from examples.loopback.hooks import Hooks
 from examples.loopback.world import Repository, new_id
-
-MANIFEST = yaml.safe_load((Path(__file__).parents[2] / "app.yml").read_text())
 
 
 @dataclass
@@ -48,6 +46,13 @@ class Hub:
         self.folder = folder
         self.app = {"id": 7, "slug": "sargam"}
         self.bot = "sargam[bot]"
+        self.manifest = MANIFEST
+        """What the App was registered with."""
+        self.client = {"client_id": "Iv1.sargam", "client_secret": secrets.token_hex(20)}
+        self.codes: dict[str, str | None] = {}
+        """Good for one use each: a person's login for a sign-in, or None for a new App."""
+        self.people: dict[str, str] = {}
+        """The login behind each person's token."""
         self.key = rsa.generate_private_key(65537, 2048)
         self.hooks = Hooks(MANIFEST["default_events"])
         self.repositories: list[Repository] = []
@@ -65,7 +70,7 @@ class Hub:
     def __enter__(self) -> Self:
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.url, self.storage_url = self._serve(api.site(self)), self._serve(api.storage(self))
+        self.url, self.storage_url = self._serve(api.site(self, browser.routes)), self._serve(api.storage(self))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -77,16 +82,20 @@ class Hub:
         self._servers.callback(server.shutdown)
         return f"http://127.0.0.1:{server.port}"
 
+    @property
+    def pem(self) -> str:
+        return self.key.private_bytes(
+            serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+        ).decode()
+
     def variables(self) -> dict[str, str]:
         """The settings that point Sargam at this GitHub."""
-        pem = self.key.private_bytes(
-            serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-        )
         return {
             "SARGAM_GITHUB_URL": self.url,
             "SARGAM_APP_ID": str(self.app["id"]),
-            "SARGAM_PRIVATE_KEY": pem.decode(),
+            "SARGAM_PRIVATE_KEY": self.pem,
             "SARGAM_WEBHOOK_SECRET": self.hooks.secret,
+            **{f"SARGAM_{name.upper()}": value for name, value in self.client.items()},
         }
 
     def create(self, name: str, private: bool = False) -> Repository:

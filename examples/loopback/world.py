@@ -55,6 +55,7 @@ class Repository:
         self.hub, self.name, self.installation, self.private = hub, name, installation, private
         self.id = new_id()
         self.installed = False
+        self.readers = {WRITER}
         self.path = hub.folder / f"{self.id}.git"
         self.pulls: dict[int, Pull] = {}
         self.runs: dict[int, dict] = {}
@@ -101,6 +102,14 @@ class Repository:
         self.git("update-ref", "refs/heads/main", commit)
         return commit
 
+    def upload(self, run: int, name: str, files: Files) -> None:
+        with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            for path, content in files.items():
+                archive.writestr(path, content)
+        artifact = {"id": new_id(), "name": name, "size_in_bytes": len(packed.getvalue())}
+        self.hub.storage[artifact["id"]] = packed.getvalue()
+        self.artifacts.setdefault(run, []).append(artifact)
+
     def open_pull(self, files: Files, title: str = "Change things", **how: str | bool) -> Pull:
         return self.open_pull_at(self.write("main", files, title), title, **how)
 
@@ -138,7 +147,10 @@ class Pull:
     def head_repository(self) -> dict | None:
         if not self.fork:
             return self.repository.facts()
-        return None if self.fork_deleted else {"id": 1, "full_name": f"{self.author}/fork"}
+        return None if self.fork_deleted else self._fork()
+
+    def _fork(self) -> dict:
+        return {"id": 1, "full_name": f"{self.author}/fork"}
 
     def facts(self) -> dict:
         return {
@@ -284,8 +296,23 @@ class Pull:
             except GitError:
                 raise ValueError("GitHub runs no pull_request workflow on a conflicted pull request") from None
         checkout = f"HEAD is now at 0123abc Merge {self.head} into {base}\n" if event == "pull_request" else ""
-        run = {
-            "id": new_id(),
+        run = self._failed_run(new_id(), event)
+        repository.jobs[run["id"]] = [{"id": new_id(), "name": name, "conclusion": "failure"} for name in jobs]
+        for job, text in zip(repository.jobs[run["id"]], jobs.values(), strict=True):
+            if text is not None:
+                storage[job["id"]] = actions_log(checkout + text)
+            self.fail_check(job["name"], app=ACTIONS, check=job["id"])
+        for name, files in (artifacts or {}).items():
+            repository.upload(run["id"], name, files)
+        repository.send("workflow_run", {"action": "completed", "workflow_run": run})
+
+    def end_run(self, run: int) -> None:
+        """Announces that a pull_request workflow, whose jobs ran elsewhere, has failed."""
+        self.repository.send("workflow_run", {"action": "completed", "workflow_run": self._failed_run(run)})
+
+    def _failed_run(self, run: int, event: str = "pull_request") -> dict:
+        self.repository.runs[run] = {
+            "id": run,
             "name": "CI",
             "run_attempt": 1,
             "event": event,
@@ -293,22 +320,10 @@ class Pull:
             "conclusion": "failure",
             "head_sha": self.head,
             "head_branch": self.branch,
+            "head_repository": self._fork() if self.fork else self.repository.brief(),
             "pull_requests": [] if self.fork else [{"number": self.number}],
         }
-        repository.runs[run["id"]] = run
-        repository.jobs[run["id"]] = [{"id": new_id(), "name": name, "conclusion": "failure"} for name in jobs]
-        for job, text in zip(repository.jobs[run["id"]], jobs.values(), strict=True):
-            if text is not None:
-                storage[job["id"]] = actions_log(checkout + text)
-            self.fail_check(job["name"], app=ACTIONS, check=job["id"])
-        for name, files in (artifacts or {}).items():
-            with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-                for path, content in files.items():
-                    archive.writestr(path, content)
-            artifact = {"id": new_id(), "name": name, "size_in_bytes": len(packed.getvalue())}
-            storage[artifact["id"]] = packed.getvalue()
-            repository.artifacts.setdefault(run["id"], []).append(artifact)
-        repository.send("workflow_run", {"action": "completed", "workflow_run": run})
+        return self.repository.runs[run]
 
     def fail_check(
         self, name: str, text: str = "", annotations: tuple[str, ...] = (), app: dict = OTHER_CI, check: int = 0

@@ -1,4 +1,4 @@
-"""The App's installations, controls, runs and offers."""
+"""The App's installations, controls, runs, offers and visits."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -40,7 +40,8 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer, primary_key=True),
         *_pull(),
         *_required(head=sa.Text, cause=sa.Text, folder=sa.Text, tests=sa.JSON, started=sa.Double, seconds=sa.Double),
-        *_required(outcome=sa.Text, summary=sa.Text, published=sa.Boolean),
+        *_required(outcome=sa.Text, summary=sa.Text, published=sa.Boolean, story=sa.JSON),
+        sa.Index("runs_by_time", "started"),
         sa.Index("runs_by_pull", "repository", "number"),
     )
     op.create_table(
@@ -50,6 +51,7 @@ def upgrade() -> None:
         sa.Column("run", sa.Integer, sa.ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
         *_required(head=sa.Text, fingerprint=sa.Text, kind=sa.Text, description=sa.Text),
         *_required(state=sa.Text, url=sa.Text, commit=sa.Text),
+        sa.Index("offers_by_run", "run"),
         sa.Index("offers_by_pull", "repository", "number"),
     )
     op.create_table(
@@ -57,5 +59,11 @@ def upgrade() -> None:
         sa.Column("offer", sa.Integer, sa.ForeignKey("offers.id", ondelete="CASCADE"), primary_key=True),
         sa.Column("path", sa.Text, primary_key=True),
         *_required(before=sa.LargeBinary, after=sa.LargeBinary),
+    )
+    op.create_table(
+        "visits",
+        sa.Column("key", sa.Text, primary_key=True),
+        sa.Column("repositories", sa.JSON),
+        *_required(login=sa.Text, expires=sa.Double),
     )
     op.create_table("heartbeats", sa.Column("worker", sa.Text, primary_key=True), *_required(beats=sa.Integer))

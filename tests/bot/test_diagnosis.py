@@ -4,6 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.cli.app import app
+from examples.loopback.hub import Hub
 from index.errors import SargamError
 from index.git import git
 from tests.packages import PASSWORD, public_index
@@ -66,5 +67,34 @@ def test_the_machine_is_checked_and_no_password_is_shown(monkeypatch, tmp_path, 
     monkeypatch.setenv("SARGAM_REGISTRIES", index.url_with_password)
     monkeypatch.setenv("SARGAM_DATABASE_URL", f"sqlite:///{tmp_path}/absent/sargam.db")
     status, verdicts, output = doctor()
-    assert (status, verdicts) == (1, ["ok sandbox", "ok set-up", "FAIL database", "ok GPU", "ok model"])
+    assert (status, verdicts) == (1, ["ok sandbox", "ok set-up", "FAIL database", "ok GPU", "ok model", "ok App"])
     assert "SARGAM_DATABASE_URL" in output and PASSWORD not in output
+
+
+def test_the_apps_credentials_permissions_and_deliveries_each_get_their_remedy(monkeypatch, tmp_path, sargam_home):
+    def failure():
+        _, verdicts, output = doctor()
+        assert "ghs_" not in output and "PRIVATE KEY" not in output
+        return " ".join(line for line in output.splitlines() if line.startswith("FAIL")), verdicts[5:]
+
+    with Hub(tmp_path) as hub:
+        for name, value in hub.variables().items():
+            monkeypatch.setenv(name, value)
+        assert "/apps/sargam/installations/new" in failure()[0]
+        hub.install(shop := hub.create("team/shop"), checks="read")
+        text, verdicts = failure()
+        assert verdicts == ["ok credentials", "FAIL permissions", "FAIL deliveries"]
+        assert "lacks checks: write; its owner must accept" in text and "start `sargam serve`" in text
+        hub.granted[shop.installation]["checks"] = "write"
+        hub.hooks.attempts[-1][0]["status_code"] = 401
+        assert "SARGAM_WEBHOOK_SECRET must equal" in failure()[0]
+        hub.hooks.attempts[-1][0]["status_code"] = 202
+        assert failure() == ("", ["ok credentials", "ok permissions", "ok deliveries"])
+        hub.manifest = hub.manifest | {"default_events": ["status"]}
+        assert "the event workflow_run" in failure()[0]
+        (sargam_home / "app.env").touch()
+        (sargam_home / "app.env").chmod(0o644)
+        assert "chmod 600" in failure()[0]
+        monkeypatch.setenv("SARGAM_APP_ID", "8")
+        assert failure()[1] == ["FAIL credentials"]
+    assert not hub.violations

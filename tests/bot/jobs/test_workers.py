@@ -97,10 +97,15 @@ def test_projects_that_need_a_private_index_or_postgresql_are_set_up_and_repaire
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"SARGAM_WEBHOOK_SECRET": ""}, "SARGAM_WEBHOOK_SECRET"), ({"SARGAM_APP_ID": "8"}, "SARGAM_APP_ID")],
+    [
+        ({"SARGAM_WEBHOOK_SECRET": ""}, "SARGAM_WEBHOOK_SECRET"),
+        ({"SARGAM_APP_ID": "8"}, "SARGAM_APP_ID"),
+        ({"SARGAM_PRIVATE_KEY": "-----BEGIN RSA PRIVATE KEY-----"}, "private key"),
+        ({"SARGAM_DATABASE_URL": "postgresql://sargam:hunter2@/sargam?host={}"}, "SARGAM_DATABASE_URL"),
+    ],
 )
 def test_a_server_that_cannot_work_says_why_in_one_line(hub, tmp_path, change, message):
-    variables = Bot(hub, tmp_path / "home").variables | change
+    variables = Bot(hub, tmp_path / "home").variables | {name: text.format(tmp_path) for name, text in change.items()}
     done = subprocess.run([SARGAM, "serve", "--port", "0"], env=variables, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-    assert message in done.stderr
+    assert message in done.stderr and "hunter2" not in done.stderr

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from bot.web.webhook import LARGEST_DELIVERY, create_app
+from bot.web.site import new_site
+from bot.web.webhook import LARGEST_DELIVERY, webhook
 
 STATUS = {"sha": "abc", "context": "ci", "state": "failure", "installation": {"id": 1}, "repository": {"id": 2}}
 
@@ -17,7 +18,9 @@ def queued():
 
 @pytest.fixture
 def deliver(queued):
-    client = create_app("secret", 7, queued.append).test_client()
+    site = new_site()
+    site.register_blueprint(webhook("secret", 7, queued.append))
+    client = site.test_client()
 
     def send(event, payload, signature=None):
         body = payload if isinstance(payload, bytes) else json.dumps(payload).encode()

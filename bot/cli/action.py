@@ -1,0 +1,28 @@
+"""`sargam action`, which `action.yml` runs."""
+
+from index.errors import SargamError
+
+
+def action(mode: str) -> None:
+    """Be one step of a GitHub Actions job."""
+    from bot.action import posting
+    from bot.action.job import Job
+    from bot.github.api import GitHubError
+
+    if mode not in ("repair", "post", "learn"):
+        raise SargamError(f"the input `mode` is repair, post or learn, and not {mode!r}")
+    job = Job()
+    try:
+        if mode == "post":
+            return posting.post_artifacts(job)
+        from bot.action import repairing
+
+        if mode == "learn":
+            return repairing.learn(job)
+        parcel = repairing.repair(job)
+        if job.inputs.post:
+            posting.post(job, [lambda: parcel] if parcel else [])
+    except GitHubError as error:
+        if error.status != 403:
+            raise
+        raise SargamError(f"{error}; give this job the `permissions` that it has in examples/workflows") from None
