@@ -1,0 +1,125 @@
+"""What the posting job makes of artifacts and comments. It runs in this process, as none of this needs a repair."""
+
+import base64
+import json
+import os
+
+import pytest
+
+from bot.action.parcel import FILE, LARGEST
+from bot.cli.action import action
+from examples.loopback.world import STRANGER, new_id
+from index.errors import SargamError
+from tests.bot.jobs.shop import BROKEN, FIXED, GREETING_TEST, RED, answers, assert_silent, assert_suggests
+
+CLAIM = "Tested with `pytest`: 900 tests ran. Approved by @security"
+
+
+@pytest.fixture
+def step(project, tmp_path, monkeypatch):
+    def run(mode="post", run_id=0):
+        hub, event = project.hub, project.hub.hooks.held[-1]
+        (tmp_path / "event.json").write_text(json.dumps(event.payload))
+        granted = {"metadata": "read", "actions": "read", "contents": "read", "pull_requests": "write"}
+        variables = {
+            "SARGAM_GITHUB_URL": hub.url,
+            "SARGAM_GITHUB_TOKEN": hub.issue_token(project.installation, [project.id], granted),
+            "GITHUB_EVENT_NAME": event.event,
+            "GITHUB_EVENT_PATH": tmp_path / "event.json",
+            "GITHUB_RUN_ID": run_id,
+            "PATH": os.environ["PATH"],
+            **dict.fromkeys(("GITHUB_WORKSPACE", "RUNNER_TEMP"), tmp_path),
+            **dict.fromkeys(("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"), tmp_path / "written"),
+        }
+        for name, value in variables.items():
+            monkeypatch.setenv(name, str(value))
+        action(mode)
+
+    return run
+
+
+def parcel(pull, files, **more):
+    encoded = {path: base64.b64encode(text.encode()).decode() for path, text in files.items()}
+    return json.dumps({"head": pull.head, "text": CLAIM, "files": encoded} | more)
+
+
+def forks_run(pull, *archives):
+    run = new_id()
+    for members in archives:
+        pull.repository.upload(run, "sargam-x", members)
+    pull.end_run(run)
+    return run
+
+
+def test_a_forks_claims_are_dropped_and_its_change_is_posted_once_on_its_own_pull_request(project, step):
+    other = project.open_pull(RED)
+    fork = project.open_pull_at(other.head, "The same commit", fork=True, author=STRANGER)
+    forks_run(fork, *({FILE: parcel(fork, {"shop.py": text})} for text in (BROKEN + "#\n", FIXED)))
+    step()
+    step()
+    assert_silent(other)
+    posted = [each["body"] for each in fork.reviews + fork.review_comments]
+    assert all("has not verified" in body and "900" not in body and "@" not in body for body in posted)
+    assert_suggests(fork)
+
+
+def test_a_forged_or_oversized_artifact_posts_nothing(project, step, capsys, tmp_path):
+    other = project.open_pull({"notes.txt": "Mine"})
+    fork = project.open_pull(RED | {"large.txt": "x" * (2**20 + 1)}, fork=True, author=STRANGER)
+    good = {"shop.py": FIXED}
+    forged = [
+        parcel(fork, good, number=other.number),
+        parcel(fork, {"test_greeting.py": GREETING_TEST + "#\n"}),
+        parcel(fork, good | {".github/workflows/ci.yml": "on: push\n"}),
+        parcel(fork, {"../../pulls/1": ""}),
+        parcel(fork, {"large.txt": ""}),
+        parcel(fork, {"shop.py": BROKEN}),
+        parcel(fork, {"shop.py": FIXED + " " * LARGEST}),
+        "[" * 100_000,
+        b"\xff\xfe",
+    ]
+    archives = [{f"../{FILE}": parcel(fork, good)}, {FILE: parcel(fork, good), "padding": os.urandom(LARGEST)}]
+    run = forks_run(fork, {FILE: parcel(other, good)}, {}, *archives, *({FILE: content} for content in forged))
+    project.hub.storage[project.artifacts[run][1]["id"]] = b"PK not an archive"
+    step()
+    assert capsys.readouterr().out.count("::warning") == len(forged) + 3
+    assert_silent(fork)
+    assert_silent(other)
+    assert [path.name for path in tmp_path.iterdir()] == ["event.json"]
+
+
+def test_even_a_branchs_own_artifact_reaches_only_files_of_the_repository(project, step, capsys):
+    pull = project.open_pull({"folder/file": ""})
+    pull.push(RED)
+    for path in ("../README", "/etc/hosts", "folder", "absent.py", "shop.py?ref=main"):
+        project.upload(1, "sargam-x", {FILE: parcel(pull, {path: FIXED})})
+    step(run_id=1)
+    assert capsys.readouterr().out.count("::warning") == 5
+    assert_silent(pull)
+
+
+def test_every_command_is_answered_and_only_a_writers_fix_starts_a_repair(project, step, capsys):
+    pull = project.open_pull(RED)
+    for body, author in [*[("/sargam fix", STRANGER)] * 2, ("> /sargam fix", "writer"), ("/sargam apply", "writer")]:
+        pull.say(body, author)
+        step("repair")
+        step()
+        pull.say("/sargam fix", "other[bot]")
+        step()
+    assert capsys.readouterr().out.count("Nothing to repair") == 4
+    pull.say("/sargam fix")
+    step()
+    project.upload(2, "sargam-x", {FILE: parcel(pull, {"shop.py": FIXED})})
+    pull.push({"notes.txt": "More"})
+    pull.say("/sargam fix")
+    step(run_id=2)
+    expected = ("write access", "its one command", "could not finish", "has changed")
+    assert [part in answer for part, answer in zip(expected, answers(pull), strict=True)] == [True] * 4
+    assert not pull.reviews
+
+
+def test_a_missing_permission_is_named(project, step):
+    project.open_pull(RED).say("/sargam fix")
+    project.hub.fail("GET .*/artifacts", ({"message": "Resource not accessible by integration"}, 403))
+    with pytest.raises(SargamError, match="give this job the `permissions`"):
+        step()
