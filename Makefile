@@ -1,32 +1,33 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install sandbox test test-jobs test-rest lint demo bench lock
+.PHONY: install sandbox tools test lint demo bench lock
 
-install: .venv/installed sandbox
+install: sandbox .venv/installed
 
+# pip would compile on one core, and thousands of modules that are never imported.
+NEVER_IMPORTED := /tests?/|/torch/testing/|/transformers/models/(?!auto|llama|qwen2/)|/devtools/|_schemas/(?!core|v2022)
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock --editable '.[dev]'
+	-@$(BIN)/python -m compileall -qq -j0 -x '$(NEVER_IMPORTED)' .venv/lib sargam.py bot worker index
 	touch $@
 
 sandbox:
+	@[ "$$(uname)" = Linux ] || { echo 'Sargam needs Linux. docs/install.md covers Docker and WSL.' >&2; exit 2; }
 	@.ci/need bubblewrap bwrap
 
-test: install
-	@.ci/need postgresql '/usr/lib/postgresql/*/bin/initdb'
-	@$(MAKE) --no-print-directory --jobs=2 --output-sync test-jobs test-rest
+tools:
+	@xargs .ci/need < .ci/packages
 
-# The App's end-to-end tests take as long as all the others, and leave a core idle.
-test-jobs:
-	$(BIN)/python -m pytest -q tests/bot/jobs
+# One process more than there are cores, since many tests wait for a server or a time limit.
+test: tools .venv/installed
+	$(BIN)/python -m pytest -q --numprocesses $$(($$(nproc) < 7 ? $$(nproc) + 1 : 8)) --dist worksteal
 
-test-rest:
-	$(BIN)/python -m pytest -q --ignore=tests/bot/jobs
-
-lint: install
+lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/zizmor --offline --quiet action.yml examples/workflows/*.yml
 	$(BIN)/mypy
 
 demo: install
