@@ -19,6 +19,8 @@ from index.errors import SargamError
 from worker.models.weights import Model
 
 Lines = list[tuple[str, float]]
+# Otherwise glibc hands each large tensor back to the kernel, and the next is faulted in page by page.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
 
 class Models:
@@ -50,7 +52,7 @@ class Models:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={"OMP_NUM_THREADS": threads, **os.environ},
+            env={"OMP_NUM_THREADS": threads, **KEEP_MEMORY, **os.environ},
             start_new_session=True,
         )
         self._replies = queue.SimpleQueue()
@@ -60,7 +62,14 @@ class Models:
         self, model: Model, items: list[dict[str, Any]], count: int, weights: Path | None, check: Callable[[], None]
     ) -> list[Lines]:
         """Up to `count` lines for each prompt, draft or gap. Raises SargamError if the model cannot be used."""
-        job = {"model": model, "items": items, "count": count, "weights": weights and str(weights)}
+        return self._request({"model": model, "items": items, "count": count, "lines": None}, weights, check)
+
+    def score(self, prompt: dict[str, Any], lines: list[str], weights: Path | None, check: Callable[[], None]) -> Lines:
+        """The lines, each with the probability that the generator would write it. An endpoint gives none."""
+        return self._request({"model": "generator", "items": [prompt], "count": 0, "lines": lines}, weights, check)[0]
+
+    def _request(self, job: dict[str, Any], weights: Path | None, check: Callable[[], None]) -> list[Lines]:
+        job = {**job, "weights": weights and str(weights)}
         with self._turn:
             number = next(self._numbers)
             assert self._child and self._child.stdin

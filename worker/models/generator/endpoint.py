@@ -2,8 +2,10 @@
 
 import json
 import re
+import textwrap
 import time
 from collections import Counter
+from collections.abc import Sequence
 from urllib.parse import urldefrag
 
 import requests
@@ -11,7 +13,7 @@ from rapidfuzz import fuzz
 from urllib3.exceptions import HTTPError
 
 from index.errors import SargamError
-from worker.models.generator.prompt import Prompt
+from worker.models.generator.prompt import LONGEST_BLOCK, Prompt
 
 _CHARACTERS_PER_TOKEN = 4
 _LONGEST_REPLY = 1 << 20
@@ -38,8 +40,13 @@ class EndpointGenerator:
             if len(replies) >= count or time.monotonic() > deadline - self._timeout / 2:
                 break
             replies += self._sample(question, count - len(replies), deadline)
-        lines = Counter(filter(None, (_line_in(reply, prompt) for reply in replies)))
+        read = _block_in if prompt.style == "block" else _line_in
+        lines = Counter(filter(None, (read(reply, prompt) for reply in replies)))
         return [(line, times / len(replies)) for line, times in lines.most_common(count)]
+
+    def score(self, prompt: Prompt, lines: Sequence[str]) -> list[tuple[str, float]]:
+        """Chat completions give no likelihood for text that the model did not write."""
+        return []
 
     def _sample(self, question: str, count: int, deadline: float) -> list[str]:
         while True:
@@ -92,10 +99,18 @@ def _clip(text: str, tokens: int, keep_end: bool) -> str:
     return text[-size:] if keep_end else text[:size]
 
 
-def _line_in(reply: str, prompt: Prompt) -> str:
+def _new_lines(reply: str, prompt: Prompt) -> list[str]:
     """Models often answer with prose, or with more of the code than they were asked for."""
     fenced = _FENCED.search(reply)
-    known = {line.strip() for line in f"{prompt.above}\n{prompt.below}".split("\n")}
-    lines = [line.strip().strip("`") for line in (fenced[1] if fenced else reply).split("\n")]
-    fresh = [line for line in lines if line and line not in known and not line.startswith("#")]
-    return max(fresh, key=lambda line: fuzz.ratio(line, prompt.line.strip()), default="")
+    known = {"", *(line.strip() for line in f"{prompt.above}\n{prompt.below}".split("\n"))}
+    lines = [line.rstrip() for line in (fenced[1] if fenced else reply.replace("`", "")).split("\n")]
+    return [line for line in lines if line.strip() not in known and not line.lstrip().startswith(prompt.comment)]
+
+
+def _line_in(reply: str, prompt: Prompt) -> str:
+    lines = map(str.strip, _new_lines(reply, prompt))
+    return max(lines, key=lambda line: fuzz.ratio(line, prompt.line.strip()), default="")
+
+
+def _block_in(reply: str, prompt: Prompt) -> str:
+    return textwrap.dedent("\n".join(_new_lines(reply, prompt)[:LONGEST_BLOCK]))

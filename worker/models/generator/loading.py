@@ -1,18 +1,20 @@
 """Turns the name of a model into the back end that runs it."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 import torch
 
 from index.errors import SargamError
-from worker.models.generator import adapter
+from worker.models.generator import adapter, quantised
 from worker.models.generator.endpoint import EndpointGenerator
 from worker.models.generator.local import LocalGenerator
 from worker.models.generator.pretrained import PretrainedGenerator
 from worker.models.generator.prompt import Prompt
 from worker.models.generator.seq2seq import Seq2SeqGenerator
+from worker.models.processor import has_bfloat16
 
 DEFAULTS = {"cpu": "Qwen/Qwen2.5-Coder-0.5B-Instruct", "cuda": "Qwen/Qwen2.5-Coder-7B-Instruct"}
 
@@ -20,6 +22,9 @@ DEFAULTS = {"cpu": "Qwen/Qwen2.5-Coder-0.5B-Instruct", "cuda": "Qwen/Qwen2.5-Cod
 class Generator(Protocol):
     def lines(self, prompt: Prompt, count: int) -> list[tuple[str, float]]:
         """Up to `count` distinct lines, without indentation, each with its probability, likeliest first."""
+
+    def score(self, prompt: Prompt, lines: Sequence[str]) -> list[tuple[str, float]]:
+        """The lines, each with the probability that the model would write it; or none, if the model cannot tell."""
 
 
 def is_endpoint(name: str) -> bool:
@@ -30,10 +35,22 @@ def load_generator(name: str, device: str, trained: Path | None = None) -> Gener
     """The name is a Hugging Face model, a folder, or an endpoint's URL. `trained` is a repository's own adapter."""
     if is_endpoint(name):
         return EndpointGenerator(name, os.environ.get("SARGAM_MODEL_KEY", ""))
-    return load_pretrained(name, device, trained)
+    model, tokenizer = _load(name, device, trained)
+    if quantised.suits(model):
+        return LocalGenerator(model, tokenizer, quantised.QuantisedDecoder(model))
+    return _generator(model, tokenizer)
 
 
 def load_pretrained(name: str, device: str, trained: Path | None = None) -> PretrainedGenerator:
+    """A generator that can be trained."""
+    return _generator(*_load(name, device, trained))
+
+
+def _generator(model: Any, tokenizer: Any) -> PretrainedGenerator:
+    return (Seq2SeqGenerator if model.config.is_encoder_decoder else LocalGenerator)(model, tokenizer)
+
+
+def _load(name: str, device: str, trained: Path | None) -> tuple[Any, Any]:
     try:
         try:
             model, tokenizer = _fetch(name, device, local_files_only=True)
@@ -45,7 +62,7 @@ def load_pretrained(name: str, device: str, trained: Path | None = None) -> Pret
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise SargamError(f"cannot load {name}; check SARGAM_MODEL and the network: {cause}") from None
-    return (Seq2SeqGenerator if model.config.is_encoder_decoder else LocalGenerator)(model, tokenizer)
+    return model.eval(), tokenizer
 
 
 def _fetch(name: str, device: str, **options: Any) -> tuple[Any, Any]:
@@ -57,7 +74,4 @@ def _fetch(name: str, device: str, **options: Any) -> tuple[Any, Any]:
 
 
 def _dtype(device: str) -> torch.dtype:
-    if device == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
-    # Without these instructions bfloat16 is emulated, and slower than float32.
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    return torch.bfloat16 if has_bfloat16(device) else torch.float16 if device == "cuda" else torch.float32

@@ -1,84 +1,63 @@
-"""A causal transformers model that finds the likeliest next lines by beam search over one shared prompt.
-
-All branches live in one sequence, and an attention mask shows each only the prompt and its own tokens. The prompt
-is therefore encoded once and held once, and reordering the beams moves no keys or values.
-"""
+"""A causal Hugging Face model, which writes and scores lines over prompts that it encodes once."""
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from rapidfuzz.distance import Prefix
-from transformers import DynamicCache
 
+from worker.models.generator.decoder import AnyDecoder, Decoder, Past
 from worker.models.generator.pretrained import LONGEST_LINE, PretrainedGenerator
 from worker.models.generator.prompt import Prompt
+from worker.models.generator.search import likeliest
+from worker.models.generator.spelling import Spelling
+from worker.models.generator.tree import Path, Tree
 
 _PROMPTS_KEPT = 6
-_STRAGGLERS = 8
+# Attention then skips most of what the causal mask hides, and its scores stay in the processor's cache.
+_TOKENS_AT_ONCE = 192
+_LINES_AT_ONCE = 32
 # Qwen's and CodeGemma's, then StarCoder's.
 _MIDDLE_MARKS = (
     ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>"),
     ("<fim_prefix>", "<fim_suffix>", "<fim_middle>"),
 )
 
-Layers = list[tuple[torch.Tensor, torch.Tensor]]
-
 
 class LocalGenerator(PretrainedGenerator):
-    def __init__(self, model: Any, tokenizer: Any) -> None:
-        super().__init__(model, tokenizer)
-        self._encoded: deque[tuple[list[int], Layers]] = deque(maxlen=_PROMPTS_KEPT)
+    def __init__(self, model: Any, tokenizer: Any, decoder: Decoder | None = None) -> None:
+        """With a decoder, the model is not kept, and so cannot be trained."""
+        super().__init__(None if decoder else model, tokenizer)
+        self._decoder, self._spelling = decoder or AnyDecoder(model), Spelling(tokenizer)
+        self._encoded: deque[tuple[list[int], Past]] = deque(maxlen=_PROMPTS_KEPT)
         added = tokenizer.get_added_vocab()
         self._middle = next((marks for marks in _MIDDLE_MARKS if all(mark in added for mark in marks)), None)
-        self._ends: dict[int, bool] = dict.fromkeys(
-            [*tokenizer.all_special_ids, *(added[t] for t in added if "fim_" in t or "file_sep" in t)], True
-        )
 
     @torch.inference_mode()
     def lines(self, prompt: Prompt, count: int) -> list[tuple[str, float]]:
-        cache, logits = self._encode(self._tokens(prompt))
-        device, start = logits.device, cache.get_seq_length()
-        beams: list[list[int]] = [[]]
-        scores = torch.zeros(1, device=device)
-        visible = torch.ones(1, start, dtype=torch.bool, device=device)
-        finished: dict[str, float] = {}
-        expected = len(self._tokenizer.encode(prompt.line.strip(), add_special_tokens=False))
-        for step in range(min(expected + _STRAGGLERS + 6, LONGEST_LINE)):
-            totals = scores[:, None] + logits.float().log_softmax(-1)
-            values, places = totals.flatten().topk(min(2 * count, totals.numel()))
-            floor = sorted(finished.values())[-count] if len(finished) >= count else -math.inf
-            kept: list[tuple[int, int, float]] = []
-            for score, place in zip(values.tolist(), places.tolist(), strict=True):
-                parent, token = divmod(place, totals.shape[1])
-                if score <= floor:
-                    break
-                if self._ends_line(token):
-                    line = self._tokenizer.decode([*beams[parent], token], skip_special_tokens=True)
-                    line = line.split("\n")[0].strip()
-                    finished[line] = max(score, finished.get(line, score))
-                elif len(kept) < count and self._extends(beams[parent], token):
-                    kept.append((parent, token, score))
-            if not kept:
-                break
-            parents, tokens, kept_scores = zip(*kept, strict=True)
-            beams = [[*beams[parent], token] for parent, token in zip(parents, tokens, strict=True)]
-            scores = torch.tensor(kept_scores, device=device)
-            visible = torch.cat([visible[list(parents)], torch.eye(len(kept), dtype=torch.bool, device=device)], 1)
-            mask = torch.zeros(visible.shape, dtype=self.model.dtype, device=device).masked_fill_(~visible, -math.inf)
-            logits = self.model(
-                input_ids=torch.tensor([tokens], device=device),
-                position_ids=torch.full((1, len(kept)), start + step, device=device),
-                attention_mask=mask[None, None],
-                past_key_values=cache,
-            ).logits[0]
-        best = sorted(finished, key=lambda line: -finished[line])
-        return [(line, math.exp(finished[line])) for line in best if line and not line.startswith("```")][:count]
+        suspect = self._written(prompt, prompt.line.strip())[:-1] if prompt.style == "rewrite" else ()
+        return likeliest(self._tree(prompt), self._spelling, prompt, suspect[:LONGEST_LINE], count)
+
+    @torch.inference_mode()
+    def score(self, prompt: Prompt, lines: Sequence[str]) -> list[tuple[str, float]]:
+        paths = {line: path for line in lines if len(path := self._written(prompt, line)) <= 2 * LONGEST_LINE}
+        scores: dict[Path, float] = {}
+        # In order, so that lines which start alike are read together.
+        waiting = sorted(set(paths.values()))
+        for start in range(0, len(waiting), _LINES_AT_ONCE):
+            some = waiting[start : start + _LINES_AT_ONCE]
+            nodes, chances = self._tree(prompt).grow(path[:-1] for path in some)
+            rows = {node: row for row, node in enumerate(nodes)}
+            for path in some:
+                *inner, last = (rows[path[:length]] for length in range(len(path)))
+                ending = chances[last, self._spelling.endings_like(path[-1])].logsumexp(0)
+                scores[path] = float(chances[inner, list(path[:-1])].sum() + ending)
+        return [(line, math.exp(scores[paths[line]]) if line in paths else 0.0) for line in lines]
 
     def example(self, prompt: Prompt, line: str) -> tuple[list[int], list[int]]:
-        space = " " if prompt.margin.endswith(" ") else ""
-        return self._tokens(prompt), self._tokenizer.encode(f"{space}{line}\n", add_special_tokens=False)
+        return self._tokens(prompt), list(self._written(prompt, line))
 
     def surprise(self, question: torch.Tensor, answer: torch.Tensor) -> torch.Tensor:
         tokens = torch.cat([question, answer[:-1]])[None]
@@ -86,7 +65,7 @@ class LocalGenerator(PretrainedGenerator):
         return torch.nn.functional.cross_entropy(logits.float(), answer, reduction="sum")
 
     def _tokens(self, prompt: Prompt) -> list[int]:
-        if self._middle and prompt.style == "infill":
+        if self._middle and prompt.style != "rewrite":
             (prefix, suffix, middle), (above, below) = self._middle, prompt.around(self._clip)
             text = f"{prefix}{above.removesuffix(' ')}{suffix}{below}{middle}"
             return list(self._tokenizer.encode(text, add_special_tokens=False))
@@ -100,27 +79,21 @@ class LocalGenerator(PretrainedGenerator):
         text = question + prompt.answer(self._clip).removesuffix(" ")
         return list(self._tokenizer.encode(text, add_special_tokens=False))
 
-    def _encode(self, tokens: list[int]) -> tuple[Any, torch.Tensor]:
+    def _written(self, prompt: Prompt, code: str) -> Path:
+        space = " " if prompt.margin.endswith(" ") else ""
+        indented = code.replace("\n", f"\n{prompt.margin}")
+        return tuple(self._tokenizer.encode(f"{space}{indented}\n", add_special_tokens=False))
+
+    def _tree(self, prompt: Prompt) -> Tree:
         """Encodes only what follows the longest start that the prompt shares with a recent one."""
-        shares = [(Prefix.similarity(tokens[:-1], known), layers) for known, layers in self._encoded]
-        shared, layers = max(shares, key=lambda pair: pair[0], default=(0, []))
-        cache: Any = DynamicCache()
-        for index, (keys, values) in enumerate(layers if shared else ()):
-            cache.update(keys[:, :, :shared], values[:, :, :shared], index)
-        rest = torch.tensor([tokens[shared:]], device=self.model.device)
-        logits = self.model(input_ids=rest, past_key_values=cache, logits_to_keep=1).logits[0, -1:]
-        self._encoded.append((tokens, [(layer.keys, layer.values) for layer in cache.layers]))
-        return cache, logits
-
-    def _ends_line(self, token: int) -> bool:
-        if token not in self._ends:
-            self._ends[token] = "\n" in self._tokenizer.decode([token])
-        return self._ends[token]
-
-    def _extends(self, beam: list[int], token: int) -> bool:
-        """Comments and runs of spaces would fill the beam with lines that mean the same."""
-        piece = self._tokenizer.decode([token])
-        quoted = (
-            any(quote in self._tokenizer.decode(beam) for quote in "'\"") if "#" in piece or piece.isspace() else True
-        )
-        return quoted or ("#" not in piece and piece == " " and bool(beam))
+        *tokens, last = self._tokens(prompt)
+        shares = [(Prefix.similarity(tokens, known), past) for known, past in self._encoded]
+        shared, past = max(shares, key=lambda pair: pair[0], default=(0, []))
+        past = [(keys[:, :, :shared], values[:, :, :shared]) for keys, values in past if shared]
+        if shared < len(tokens):
+            for positions in torch.arange(shared, len(tokens)).chunk(-((shared - len(tokens)) // _TOKENS_AT_ONCE)):
+                visible = positions[:, None] >= torch.arange(int(positions[-1]) + 1)
+                _, past = self._decoder.run(past, torch.tensor(tokens)[positions], positions, visible, 1)
+            others = [(known, kept) for known, kept in self._encoded if known != tokens[: len(known)]]
+            self._encoded = deque([*others, (tokens, past)], _PROMPTS_KEPT)
+        return Tree(self._decoder, past, last)

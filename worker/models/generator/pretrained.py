@@ -1,6 +1,7 @@
 """What causal and encoder-decoder Hugging Face models have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor
@@ -13,11 +14,15 @@ _WIDEST_TOKEN = 20
 
 class PretrainedGenerator(ABC):
     def __init__(self, model: Any, tokenizer: Any) -> None:
-        self.model, self._tokenizer = model.eval(), tokenizer
+        self.model, self._tokenizer = model, tokenizer
 
     @abstractmethod
     def lines(self, prompt: Prompt, count: int) -> list[tuple[str, float]]:
         """Up to `count` distinct lines, without indentation, each with its probability, likeliest first."""
+
+    @abstractmethod
+    def score(self, prompt: Prompt, lines: Sequence[str]) -> list[tuple[str, float]]:
+        """The lines, each with the probability that the model would write it."""
 
     @abstractmethod
     def example(self, prompt: Prompt, line: str) -> tuple[list[int], list[int]]:

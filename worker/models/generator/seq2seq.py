@@ -1,5 +1,7 @@
 """An encoder-decoder model, such as PLBART or NatGen, which the SarGaM paper fine-tunes."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -32,6 +34,11 @@ class Seq2SeqGenerator(PretrainedGenerator):
             lines.setdefault(line, probability)
         return [(line, probability) for line, probability in lines.items() if line][:count]
 
+    @torch.inference_mode()
+    def score(self, prompt: Prompt, lines: Sequence[str]) -> list[tuple[str, float]]:
+        examples = ([torch.tensor(part, device=self.model.device) for part in self.example(prompt, x)] for x in lines)
+        return [(line, float((-self.surprise(*pair)).exp())) for line, pair in zip(lines, examples, strict=True)]
+
     def example(self, prompt: Prompt, line: str) -> tuple[list[int], list[int]]:
         answer = f"{_SENTINEL}{line}{_NEXT_SENTINEL}" if self._infills(prompt) else line
         return self._tokens(prompt), self._tokenizer.encode(answer)
@@ -42,7 +49,7 @@ class Seq2SeqGenerator(PretrainedGenerator):
 
     def _infills(self, prompt: Prompt) -> bool:
         """T5's family was pretrained to fill the span that a sentinel stands for."""
-        return prompt.style == "infill" and _SENTINEL in self._tokenizer.all_special_tokens
+        return prompt.style != "rewrite" and _SENTINEL in self._tokenizer.all_special_tokens
 
     def _tokens(self, prompt: Prompt) -> list[int]:
         """The paper's order: the site and the retrieved patch come first, so that the window never cuts them off."""
