@@ -1,27 +1,28 @@
 """SANAR against its autoregressive twin and against random glancing, on lines taken out of unseen repositories.
 
-python -m bench.models.completer WEIGHTS TRAINING CLONE...
+python -m bench.models.completer WEIGHTS TRAINING DEVELOPMENT CLONE...
 
 WEIGHTS holds the three files that `pretrain completer` wrote. A line that also stands in TRAINING's code, between the
-same two neighbours, is left out.
+same two neighbours, is left out. Each model gets the best of four ways to decode, chosen on DEVELOPMENT.
 """
 
 import math
 import random
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from statistics import fmean
 
 import torch
 import typer
 from rapidfuzz.distance import Levenshtein
 
-from bench.models.data import read, wanted
+from bench.models.data import code_of, read, wanted
 from bench.models.intervals import gain, mean
-from bench.models.twin import Twin
+from bench.models.twin import OnePass, Twin
 from worker.models.completer import Completer, Gap
 from worker.models.completer.sanar import Sanar
 from worker.models.network import storage
@@ -31,14 +32,9 @@ from worker.models.training.examples import Code, Line
 from worker.models.training.sources import source_files
 
 LONG = 10
-
-
-def one_pass(network: Sanar, memory: Memory) -> list[int]:
-    """The paper's decoding: the likeliest length, and the likeliest token at each position."""
-    lengths = network.length_logits(memory).argmax(-1) + 1
-    length = int(lengths)
-    inputs = network.soft_copy(memory, lengths, length) + network.remaining.weight[1 : length + 1].flip(0)
-    return list(network.writable(network.decode(inputs, None, memory), memory)[0].argmax(-1).tolist())
+TUNING_LINES = 300
+Decode = Callable[[Memory], list[int]]
+System = Callable[[Line], tuple[tuple[str, ...], float, float]]
 
 
 def unseen_lines(training: Path, clones: list[Path]) -> Iterator[Line]:
@@ -54,9 +50,7 @@ def unseen_lines(training: Path, clones: list[Path]) -> Iterator[Line]:
                 yield line
 
 
-def timed(
-    network: Transformer, decode: Callable[[Memory], list[int]], line: Line
-) -> tuple[tuple[str, ...], float, float]:
+def timed(network: Transformer, decode: Decode, line: Line) -> tuple[tuple[str, ...], float, float]:
     """The line's tokens, the seconds spent decoding, and those of the whole call."""
     clock = time.thread_time if network.device.type == "cpu" else cuda_time
     started = clock()
@@ -73,11 +67,35 @@ def cuda_time() -> float:
     return time.perf_counter()
 
 
+def similarity(words: Sequence[str], line: Line) -> float:
+    return Levenshtein.normalized_similarity(" ".join(words), " ".join(lex(line.text)))
+
+
+def tuned(network: Transformer, ways: dict[str, Decode], lines: list[Line]) -> System:
+    """The way of decoding that writes the most similar lines."""
+    scenes = [network.scene(line.above, (), line.below) for line in lines]
+    memories = [network.encode(stack([scene])) for scene in scenes]
+    scores = {
+        name: fmean(similarity(s.decode(way(m)), line) for s, m, line in zip(scenes, memories, lines, strict=True))
+        for name, way in ways.items()
+    }
+    print(f"tuning {type(network).__name__}:", {name: round(100 * score, 1) for name, score in scores.items()})
+    return partial(timed, network, ways[max(scores, key=scores.__getitem__)])
+
+
+def one_pass_ways(network: Sanar) -> dict[str, Decode]:
+    return {f"hedged {h}, merged {m}": OnePass(network, h, m) for h in (False, True) for m in (False, True)}
+
+
 @torch.inference_mode()
-def main(weights: Path, training: Path, clones: list[Path], count: int = 1000, device: str = "cpu") -> None:
+def main(
+    weights: Path, training: Path, development: Path, clones: list[Path], count: int = 600, device: str = "cpu"
+) -> None:
     torch.set_num_threads(1)
     sanar, plain = (storage.load(Sanar, weights / f"{n}.safetensors", device) for n in ("completer", "random-glancing"))
     twin = storage.load(Twin, weights / "twin.safetensors", device)
+    code, rng = code_of(development), random.Random(0)
+    practice = [code.draw(rng) for _ in range(TUNING_LINES)]
 
     def product(line: Line) -> tuple[tuple[str, ...], float, float]:
         started = time.thread_time()
@@ -85,9 +103,10 @@ def main(weights: Path, training: Path, clones: list[Path], count: int = 1000, d
         return lex(offers[0][0]) if offers else (), float("nan"), time.thread_time() - started
 
     systems = {
-        "twin": partial(timed, twin, twin.greedy),
-        "SANAR": partial(timed, sanar, partial(one_pass, sanar)),
-        "random glancing": partial(timed, plain, partial(one_pass, plain)),
+        "twin": tuned(twin, {f"ending {e}": partial(twin.greedy, ending=e) for e in (3, 1, 0.3, 0.1)}, practice),
+        "SANAR": tuned(sanar, one_pass_ways(sanar), practice),
+        "random glancing": tuned(plain, one_pass_ways(plain), practice),
+        "untuned SANAR": partial(timed, sanar, OnePass(sanar)),
         "complete()": product,
     }
     lines = list(islice(unseen_lines(training, clones), count))
@@ -99,7 +118,7 @@ def main(weights: Path, training: Path, clones: list[Path], count: int = 1000, d
         for name, system in systems.items():
             words, decoding, whole = system(line)
             results[name]["exact"].append(words == truth)
-            results[name]["similarity"].append(Levenshtein.normalized_similarity(" ".join(words), " ".join(truth)))
+            results[name]["similarity"].append(similarity(words, line))
             for measure, value in (("decode", decoding), ("whole", whole), ("tokens", len(words))):
                 results[name][measure].append(value)
                 if len(truth) >= LONG:
@@ -117,6 +136,9 @@ def report(results: dict[str, dict[str, list[float]]]) -> None:
             total = sum(result[measure])
             if not math.isnan(total):
                 print(f"  {measure}: {1000 * total / len(result[measure]):.2f} ms, {sum(twin[measure]) / total:.1f}x")
+        written = [at for at, tokens in enumerate(twin["tokens"]) if tokens >= LONG]
+        ratio = sum(twin["decode"][at] for at in written) / sum(result["decode"][at] for at in written)
+        print(f"  decode on the {len(written)} lines where the twin writes {LONG} tokens or more: {ratio:.1f}x")
         print(f"  tokens written: {sum(result['tokens']) / len(result['tokens']):.1f}")
     for measure in ("exact", "similarity"):
         print(

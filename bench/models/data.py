@@ -7,14 +7,14 @@ import json
 import lzma
 import re
 import zlib
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import typer
 
 from index.history import Commit, read_history
-from worker.models.training.examples import Fix, Line
+from worker.models.training.examples import Code, Fix, Line
 from worker.models.training.mistakes import with_mistakes
 from worker.models.training.sources import one_line_fixes, source_files
 
@@ -43,6 +43,10 @@ def read(folder: Path, kind: str) -> dict[str, Any]:
         path.name.removesuffix(f".{kind}.xz"): json.loads(lzma.decompress(path.read_bytes()))
         for path in sorted(folder.glob(f"*.{kind}.xz"))
     }
+
+
+def code_of(folder: Path) -> Code:
+    return Code(list(chain.from_iterable(read(folder, "code").values())))
 
 
 def code_edits(commit: Commit) -> int:

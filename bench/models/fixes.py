@@ -27,7 +27,10 @@ class Case:
 
 
 def cases(training: Path, clones: list[Path]) -> list[Case]:
-    """Shuffled, so that any first few are a fair sample. Version bumps and changes seen in training are left out."""
+    """Shuffled, with those whose subject says that they fix something first.
+
+    Version bumps and changes seen in training are left out.
+    """
     records = chain.from_iterable(read(training, "fixes").values())
     seen = {("".join(record["bug"].split()), "".join(record["fixed"].split())) for record in records}
     found = []
@@ -43,4 +46,4 @@ def cases(training: Path, clones: list[Path]) -> list[Case]:
                 seen.add(change)
                 found.append(Case(clone, commit, Site(source, edit.line, 1.0, (), True), edit.after))
     random.Random(0).shuffle(found)
-    return found
+    return sorted(found, key=lambda case: not case.commit.is_fix)

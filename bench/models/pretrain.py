@@ -1,7 +1,9 @@
-"""Trains the shipped models from nothing, on what `bench.models.data` gathered.
+"""Trains the shipped models on what `bench.models.data` gathered.
 
 python -m bench.models.pretrain editor TRAINING DEVELOPMENT OUT
 python -m bench.models.pretrain completer TRAINING DEVELOPMENT OUT
+
+An interrupted run resumes, and an editor that is in OUT already is trained further.
 """
 
 import os
@@ -17,7 +19,7 @@ import torch
 import typer
 from torch import Tensor, nn
 
-from bench.models.data import fix_of, read
+from bench.models.data import code_of, fix_of, read
 from bench.models.twin import RandomGlancing, Twin
 from worker.models.completer.sanar import Sanar
 from worker.models.editor.levenshtein import Levenshtein
@@ -33,7 +35,7 @@ from worker.models.training.muon import Muon
 app = typer.Typer(pretty_exceptions_enable=False)
 RATE = 2e-3
 SMALL = Shape(width=96, heads=3, hidden=256, encoder_layers=2, decoder_layers=2, window=88)
-REPORTS = 12
+REPORTS = 8
 
 
 class Classmates(nn.ModuleDict):
@@ -43,7 +45,9 @@ class Classmates(nn.ModuleDict):
         return {f"{name} {part}": loss for name, network in self.items() for part, loss in network(batch).items()}
 
 
-def train(model: nn.Module, lessons: Lessons, seconds: float, report: Callable[[], object]) -> None:
+def train(
+    model: nn.Module, lessons: Lessons, steps: int, rate: float, checkpoint: Path, report: Callable[[], object]
+) -> None:
     if torch.cuda.is_available():
         model.cuda()
         for layer in model.modules():
@@ -52,18 +56,16 @@ def train(model: nn.Module, lessons: Lessons, seconds: float, report: Callable[[
     matrices = {layer.weight: None for layer in model.modules() if isinstance(layer, nn.Linear) and layer.bias is None}
     rest = [parameter for parameter in model.parameters() if parameter not in matrices]
     optimisers = [Muon(matrices, 0.05), torch.optim.AdamW(rest, betas=(0.9, 0.98), fused=True)]
-    # Compiling comes before the clock starts, or it would use up the learning rate's warm-up.
-    fit(model, optimisers, lessons, Plan(steps=1, rate=0))
-    started, reported = time.monotonic(), 0
+    torch.set_flush_denormal(True)
 
     def progress(step: int, share: float) -> None:
-        nonlocal reported
-        if share * REPORTS >= reported + 1:
-            reported += 1
-            print(f"{time.monotonic() - started:4.0f} s, step {step}:", report(), flush=True)
+        if (steps - step) % max(1, steps // REPORTS) == 0:
+            print(f"{time.process_time():4.0f} s of CPU, step {step}:", report(), flush=True)
 
-    fit(model, optimisers, lessons, Plan(10**9, RATE, seconds, workers=max(0, (os.cpu_count() or 1) - 2)), progress)
-    print("at the end:", report(), flush=True)
+    workers = max(0, (os.cpu_count() or 1) - 2)
+    plan = Plan(steps, rate, seed=steps, workers=workers, checkpoint=checkpoint, large_batches=True)
+    fit(model, optimisers, lessons, plan, progress)
+    checkpoint.unlink(missing_ok=True)
 
 
 def losses(model: nn.Module, batches: list[Batch]) -> dict[str, float]:
@@ -73,11 +75,7 @@ def losses(model: nn.Module, batches: list[Batch]) -> dict[str, float]:
 
 def weight(record: dict[str, Any]) -> int:
     """Small commits and those that say they fix something are most like the work that the editor will be given."""
-    return 1 + (record["edits"] <= 3) + int(record["is_fix"])
-
-
-def code_of(folder: Path) -> Code:
-    return Code(list(chain.from_iterable(read(folder, "code").values())))
+    return 1 + (record["edits"] <= 3) + (record["edits"] == 1) + int(record["is_fix"])
 
 
 @app.command()
@@ -85,7 +83,8 @@ def editor(
     training: Path,
     development: Path,
     out: Path,
-    seconds: float = 500,
+    steps: int = 20_000,
+    rate: float = RATE,
     batch: int = 512,
     real: float = 0.25,
     small: bool = False,
@@ -94,7 +93,10 @@ def editor(
     repositories = read(training, "code").values()
     samples = (chain.from_iterable(lines[::7] for lines in files) for files in repositories)
     torch.manual_seed(0)
-    network = Levenshtein(Vocabulary.common(samples, 1024 if small else 3072), SMALL if small else Shape())
+    if (out / "editor.safetensors").exists():
+        network = storage.load(Levenshtein, out / "editor.safetensors")
+    else:
+        network = Levenshtein(Vocabulary.common(samples, 1024 if small else 3072), SMALL if small else Shape())
     code = Code(list(chain.from_iterable(repositories)))
     records = chain.from_iterable(read(training, "fixes").values())
     fixes = [fix_of(record) for record in records for _ in range(weight(record))]
@@ -107,11 +109,15 @@ def editor(
         storage.save(network, out / "editor.safetensors")
         return {"real": losses(network, [real_lesson]), "planted": losses(network, planted)}
 
-    train(network, partial(draw_drafts, network, code, fixes, real, batch), seconds, report)
+    train(
+        network, partial(draw_drafts, network, code, fixes, real, batch), steps, rate, out / "editor.checkpoint", report
+    )
 
 
 @app.command()
-def completer(training: Path, development: Path, out: Path, seconds: float = 400, batch: int = 512) -> None:
+def completer(
+    training: Path, development: Path, out: Path, steps: int = 10_000, rate: float = RATE, batch: int = 512
+) -> None:
     """SANAR, its autoregressive twin and its random-glancing ablation. All start from the editor in OUT."""
     start = storage.load(Levenshtein, out / "editor.safetensors")
     networks = {}
@@ -127,7 +133,7 @@ def completer(training: Path, development: Path, out: Path, seconds: float = 400
             storage.save(network, out / f"{name}.safetensors")
         return losses(model, held_out)
 
-    train(model, partial(draw_gaps, start, code_of(training), batch), seconds, report)
+    train(model, partial(draw_gaps, start, code_of(training), batch), steps, rate, out / "completer.checkpoint", report)
 
 
 if __name__ == "__main__":

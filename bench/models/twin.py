@@ -1,4 +1,6 @@
-"""SANAR's baselines: the same transformer writing left to right, and SANAR without syntax-aware glancing."""
+"""SANAR's one pass and its baselines: the same transformer writing left to right, and random glancing."""
+
+from itertools import groupby
 
 import torch
 from torch import Tensor
@@ -6,6 +8,36 @@ from torch import Tensor
 from worker.models.completer.sanar import Sanar
 from worker.models.network.scene import BEGIN, END, LONGEST_LINE, PAD, RESERVED
 from worker.models.network.transformer import Batch, Memory, Transformer, surprise
+
+
+class OnePass:
+    """The paper's decoding: one length, and the likeliest token at each position.
+
+    With `hedged`, the length is the one that is closest to the true one on average, rather than the likeliest.
+    With `merged`, a token that is written several times in a row counts once, unless it is a bracket.
+    """
+
+    def __init__(self, network: Sanar, hedged: bool = False, merged: bool = False) -> None:
+        self._network, self._merged = network, merged
+        lengths = torch.arange(1, LONGEST_LINE + 1, device=network.device)
+        closeness = lengths.minimum(lengths[:, None]) / lengths.maximum(lengths[:, None])
+        self._worth = closeness if hedged else closeness.floor()
+        self._brackets = {network.vocabulary.symbols.get(bracket) for bracket in "()[]{}"}
+        # Whatever depends on the length alone is worked out once.
+        self._inputs = [
+            (network.copying[None, n - 1, :n], network.remaining.weight[1 : n + 1].flip(0)) for n in lengths.tolist()
+        ]
+
+    def __call__(self, memory: Memory) -> list[int]:
+        network = self._network
+        copying, remaining = self._inputs[int((network.length_logits(memory).softmax(-1) @ self._worth).argmax())]
+        states = network.decode(torch.baddbmm(remaining, copying, memory.states), None, memory)
+        # NumPy finds the largest of each row several times faster than torch does.
+        line = (network.distribution(states, memory).cpu().numpy()[0, :, len(RESERVED) :].argmax(-1)).tolist()
+        line = [symbol + len(RESERVED) for symbol in line]
+        if self._merged:
+            return [each for symbol, run in groupby(line) for each in (run if symbol in self._brackets else [symbol])]
+        return line
 
 
 class RandomGlancing(Sanar):
@@ -22,8 +54,9 @@ class Twin(Transformer):
         states = self.decode(self.embed(inputs, memory.slots), causal, memory)
         return {"tokens": (surprise(self.distribution(states, memory), wanted) * (wanted != PAD)).sum() / len(target)}
 
-    def greedy(self, memory: Memory) -> list[int]:
-        """One scene's line, a token at a time over a preallocated key-value cache."""
+    def greedy(self, memory: Memory, ending: float = 1.0) -> list[int]:
+        """One scene's line, a token at a time over a preallocated key-value cache. `ending` scales the
+        chance of stopping, and so tunes the length."""
         heads = self.shape.heads
         cache = memory.states.new_empty(len(self.decoder), 2, 1, heads, LONGEST_LINE, self.shape.width // heads)
         caches = [(keys, values) for keys, values in cache]
@@ -36,8 +69,9 @@ class Twin(Transformer):
                 query, keys[:, :, position : position + 1], values[:, :, position : position + 1] = layer.project(x)
                 x = layer.attend(x, query, keys[:, :, : position + 1], values[:, :, : position + 1])
                 x = layer.feed(layer.consult(x, *scene))
-            probabilities = self.distribution(self.decoder_norm(x), memory)[0, 0]
+            probabilities = self.distribution(self.decoder_norm(x), memory).cpu().numpy()[0, 0]
             probabilities[:END] = probabilities[END + 1 : len(RESERVED)] = 0
+            probabilities[END] *= ending
             symbol = int(probabilities.argmax())
             if symbol == END:
                 break

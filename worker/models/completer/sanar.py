@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from index.tokens import tokenize
-from worker.models.network.scene import LONGEST_LINE, PAD, Scene, Vocabulary
+from worker.models.network.scene import COLUMNS, LONGEST_LINE, PAD, Scene, Vocabulary
 from worker.models.network.transformer import Batch, Memory, Shape, Transformer, padded, stack, surprise, visible
 
 KEYWORD, NAME, OPERATOR, LITERAL = 1, 2, 3, 4
@@ -45,6 +45,13 @@ def glance(syntax: Tensor, counts: Tensor, guided_share: float) -> Tensor:
     return torch.where(is_guided, guided.any(0) & draw(guided.any(0), counts), draw(syntax != PAD, counts))
 
 
+def _copying(window: int) -> Tensor:
+    """Soft copy's weights, by the line's length less one, the position in the line, and the place in the scene."""
+    strides = window / torch.arange(1, LONGEST_LINE + 1)[:, None, None]
+    distances = (torch.arange(COLUMNS)[:, None] - torch.arange(window) / strides).abs()
+    return (distances / -_COPY_TEMPERATURE).softmax(-1)
+
+
 class Sanar(Transformer):
     guided_share = 0.3
 
@@ -52,6 +59,7 @@ class Sanar(Transformer):
         super().__init__(vocabulary, shape)
         self.length = nn.Linear(shape.width, LONGEST_LINE)
         self.remaining = self.embedding(LONGEST_LINE + 1)
+        self.copying = nn.Buffer(_copying(shape.window), persistent=False)
 
     def length_logits(self, memory: Memory) -> Tensor:
         """Entry `n` stands for a line of `n + 1` tokens."""
@@ -60,11 +68,8 @@ class Sanar(Transformer):
 
     def soft_copy(self, memory: Memory, lengths: Tensor, width: int) -> Tensor:
         """For each position of each line, the scene's states weighted by a softmax of negative distance."""
-        window = self.shape.window
-        centres = torch.arange(width, device=self.device) * (window / lengths[:, None])
-        distances = (centres[..., None] - torch.arange(window, device=self.device)).abs()
-        weights = (distances * (lengths[:, None, None] / (-window * _COPY_TEMPERATURE))).softmax(-1)
-        return (weights.view(len(memory.states), -1, window) @ memory.states).view(len(lengths), width, -1)
+        weights = self.copying[lengths - 1, :width].view(len(memory.states), -1, self.shape.window)
+        return (weights @ memory.states).view(len(lengths), width, -1)
 
     def write(self, inputs: Tensor, lengths: Tensor, memory: Memory) -> Tensor:
         """The decoder's states for lines of these lengths."""

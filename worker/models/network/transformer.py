@@ -58,6 +58,15 @@ def stack(scenes: Sequence[Scene]) -> Batch:
     }
 
 
+def _attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
+    if queries.is_cuda or not queries.requires_grad:
+        return F.scaled_dot_product_attention(queries, keys, values, mask)
+    # On a CPU, and for sequences this short, the fused kernel's backward pass takes longer than the rest of a step.
+    scores = queries * queries.shape[-1] ** -0.5 @ keys.mT
+    weights: Tensor = (scores if mask is None else scores.masked_fill(~mask, -torch.inf)).softmax(-1)
+    return weights @ values
+
+
 class Layer(nn.Module):
     """Self-attention and a feed-forward block."""
 
@@ -78,7 +87,7 @@ class Layer(nn.Module):
         return self.split(self.attention_in(self.attention_norm(x)), 3)
 
     def attend(self, x: Tensor, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
-        attended = F.scaled_dot_product_attention(queries, keys, values, mask)
+        attended = _attention(queries, keys, values, mask)
         change: Tensor = self.attention_out(attended.transpose(1, 2).flatten(2))
         return x + change
 
@@ -107,7 +116,7 @@ class DecoderLayer(Layer):
     def consult(self, x: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         # All the lines of one scene query it together, so its keys and values are never copied.
         (queries,) = self.split(self.scene_query(self.scene_norm(x)).view(len(keys), -1, x.shape[-1]), 1)
-        attended = F.scaled_dot_product_attention(queries, keys, values)
+        attended = _attention(queries, keys, values)
         change: Tensor = self.scene_out(attended.transpose(1, 2).reshape(x.shape))
         return x + change
 

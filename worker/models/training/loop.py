@@ -1,4 +1,4 @@
-"""The training loop of every model: seeded, bounded by steps or time, and resumable."""
+"""The training loop of every model: seeded and resumable."""
 
 import gc
 import pickle
@@ -14,22 +14,22 @@ from torch.utils.data import DataLoader, Dataset
 
 from index.errors import SargamError
 from worker.models.network.transformer import Batch
+from worker.models.processor import has_bfloat16
 
 Lessons = Callable[[random.Random], Batch]
-_WARM_UP = 0.03
+_WARM_UP, _DECAY = 0.05, 0.7
 _CHECKPOINT_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Training ends after `steps` or `seconds`, whichever comes first. Only a run ended by steps repeats exactly."""
-
     steps: int
     rate: float
-    seconds: float = float("inf")
     seed: int = 0
     workers: int = 0
     checkpoint: Path | None = None
+    large_batches: bool = False
+    """Only these gain from bfloat16 on a CPU."""
 
 
 class _Steps(Dataset[Batch]):
@@ -52,7 +52,7 @@ def fit(
     """Trains a model whose `forward` gives named losses. `progress` hears of each step and the share that is done."""
     learned = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
     device = next(model.parameters()).device
-    first, spent = _resume(plan.checkpoint, model, optimisers)
+    first = _resume(plan.checkpoint, model, optimisers)
     batches = DataLoader(
         _Steps(lessons, plan.seed),
         batch_size=None,
@@ -63,26 +63,21 @@ def fit(
         worker_init_fn=lambda _: gc.disable(),
     )
     saved = time.monotonic()
-    started = saved - spent
     for step, batch in enumerate(batches, first):
-        share = max((step + 0.5) / plan.steps, (time.monotonic() - started) / plan.seconds)
-        if share >= 1:
-            break
+        share = (step + 0.5) / plan.steps
         torch.manual_seed(plan.seed * 1_000_003 + step)
         model.train()
-        torch.stack(list(_losses(model, batch, device).values())).sum().backward()
+        torch.stack(list(_losses(model, batch, device, plan.large_batches).values())).sum().backward()
         nn.utils.clip_grad_norm_(learned.values(), 10.0)
         for optimiser in optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = plan.rate * min(
-                    share / _WARM_UP, (step + 1) / min(100, plan.steps / 10), 1, (1 - share) / 0.7
-                )
+                group["lr"] = plan.rate * min(share / _WARM_UP, 1, (1 - share) / _DECAY)
             optimiser.step()
             optimiser.zero_grad()
         if plan.checkpoint and time.monotonic() - saved >= _CHECKPOINT_SECONDS:
             saved = time.monotonic()
             partial = plan.checkpoint.with_suffix(".partial")
-            torch.save((step + 1, saved - started, learned, [each.state_dict() for each in optimisers]), partial)
+            torch.save((step + 1, learned, [each.state_dict() for each in optimisers]), partial)
             partial.replace(plan.checkpoint)
         progress(step + 1, share)
     model.eval()
@@ -97,21 +92,22 @@ def assess(model: nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
     return {name: sum(float(each[name]) for each in losses) / len(losses) for name in losses[0]}
 
 
-def _losses(model: nn.Module, batch: Batch, device: torch.device) -> dict[str, torch.Tensor]:
+def _losses(model: nn.Module, batch: Batch, device: torch.device, is_large: bool = False) -> dict[str, torch.Tensor]:
+    halved = (is_large or device.type == "cuda") and has_bfloat16(device.type)
     # Autocast's cache would keep the copies of weights made in a pass without gradients for the pass with them.
-    with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False):
+    with torch.autocast(device.type, torch.bfloat16, enabled=halved, cache_enabled=False):
         losses: dict[str, torch.Tensor] = model({k: v.to(device, non_blocking=True) for k, v in batch.items()})
     return losses
 
 
-def _resume(path: Path | None, model: nn.Module, optimisers: Sequence[torch.optim.Optimizer]) -> tuple[int, float]:
+def _resume(path: Path | None, model: nn.Module, optimisers: Sequence[torch.optim.Optimizer]) -> int:
     if not path or not path.exists():
-        return 0, 0.0
+        return 0
     try:
-        step, spent, learned, states = torch.load(path, "cpu", weights_only=True)
+        step, learned, states = torch.load(path, "cpu", weights_only=True)
         model.load_state_dict(learned, strict=False)
         for optimiser, state in zip(optimisers, states, strict=True):
             optimiser.load_state_dict(state)
     except (OSError, EOFError, pickle.UnpicklingError, RuntimeError, ValueError, TypeError, KeyError) as error:
         raise SargamError(f"the checkpoint {path} is damaged; delete it to train from the start") from error
-    return step, spent
+    return int(step)

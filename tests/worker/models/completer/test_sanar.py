@@ -3,8 +3,7 @@ import random
 import pytest
 import torch
 
-from bench.models.completer import one_pass
-from bench.models.twin import Twin
+from bench.models.twin import OnePass, Twin
 from worker.models.completer import Completer, Gap
 from worker.models.completer.sanar import KEYWORD, LITERAL, NAME, OPERATOR, Sanar, glance, lesson
 from worker.models.network.scene import lex
@@ -33,6 +32,10 @@ def taught(network):
 def written(network, decode):
     scenes = [network.scene([above], (), []) for above, _ in TASKS]
     return [scene.decode(decode(network, network.encode(stack([scene])))) for scene in scenes]
+
+
+def one_pass(network, memory):
+    return OnePass(network)(memory)
 
 
 def test_learns_from_nothing_to_write_a_line_in_one_pass(tiny):
