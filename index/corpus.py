@@ -100,9 +100,10 @@ class Corpus:
         if repository.private != private:
             with writing(self.engine) as connection:
                 connection.execute(update(Repository).where(named).values(private=private))
-        (self._vectors / repository.folder).mkdir(parents=True, exist_ok=True)
-        (self._vectors / repository.folder / self._mark).touch()
-        return History(self, repository.id, installation, share_private and private)
+        folder = self._vectors / repository.folder
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / self._mark).touch()
+        return History(self, repository.id, installation, share_private and private, folder)
 
     def history_of_clone(self, path: Path) -> "History":
         return self.history(clone_name(path))
@@ -187,7 +188,9 @@ class Corpus:
 class History:
     """What one repository has learned, and what it may see of the others."""
 
-    def __init__(self, corpus: Corpus, repository: int, installation: int, sees_private: bool) -> None:
+    def __init__(self, corpus: Corpus, repository: int, installation: int, sees_private: bool, folder: Path) -> None:
+        self.folder = folder
+        """Holds this machine's files of the repository, and is deleted when that is forgotten."""
         self._corpus, self._repository, self._installation = corpus, repository, installation
         team = Repository.installation == installation
         self._visible = team if sees_private else team & or_(Repository.id == repository, ~Repository.private)

@@ -13,7 +13,8 @@ from index.edits.mining import Example, mine
 from index.languages import Language
 from index.schema import INSERTION, ONE_LINE, Repository, StoredCommit, StoredHabits, StoredPatch
 
-_MOST = {ONE_LINE: 4000, INSERTION: 1000}
+# This many of the latest edits are counted, and as many of the weightiest of any age. More predict no better.
+_MOST = {ONE_LINE: 2000, INSERTION: 500}
 _SAMPLE = 800
 # Counting is put off until the corpus has grown by this share, or by this many patches.
 _GROWTH = 0.05
@@ -67,9 +68,13 @@ class Habits:
         team = select(Repository.id).filter_by(installation=self._installation)
         query = select(patch.before, patch.after, patch.weight, patch.commit, patch.above, patch.below)
         query = query.where(patch.repository.in_(team), patch.language == self._language.name)
-        query = query.order_by(patch.weight.desc(), patch.moment.desc(), patch.fingerprint)
-        chosen = (query.where(patch.shape == shape).limit(most) for shape, most in _MOST.items())
-        return [Example(*row) for each in chosen for row in connection.execute(each)]
+        latest = patch.moment.desc(), patch.fingerprint
+        chosen = (
+            query.where(patch.shape == shape).order_by(*order).limit(most)
+            for shape, most in _MOST.items()
+            for order in (latest, (patch.weight.desc(), *latest))
+        )
+        return list(dict.fromkeys(Example(*row) for each in chosen for row in connection.execute(each)))
 
     def _store(self) -> None:
         packed = self._counts.pack(quickly=True)

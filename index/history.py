@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 import tempfile
 import threading
 from collections import Counter
@@ -27,6 +28,8 @@ MISSING = "missing object"
 MAX_MESSAGE = 600
 # Git allocates a record for every line that it compares. Where the C library is glibc, these let it reuse them.
 _ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535:glibc.malloc.top_pad=16777216"}
+# Without this, GNU's matcher tries `^` at every character of every line.
+_ANCHOR = r"\`" if sys.platform == "linux" else ""
 _CHUNK = 1 << 18
 _CHUNKS_AHEAD = 500
 _REVERT = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
@@ -158,7 +161,7 @@ def _records(clone: Path, shas: list[str], context: int, stop: Stop) -> Iterator
         options += ["-c", "core.deltaBaseCacheLimit=256m"]
         for language in LANGUAGES:
             attributes.writelines(f"*{suffix} diff={language.name}\n" for suffix in language.suffixes)
-            options += ["-c", f"diff.{language.name}.xfuncname=({language.definition})"]
+            options += ["-c", f"diff.{language.name}.xfuncname={_ANCHOR}({language.definition})"]
         attributes.flush()
         command = [*options, "diff-tree", "--stdin", "--always", "-r", "-p", f"-U{context}", "-M", "-l100"]
         command += ["--function-context", "--full-index", "--diff-filter=MRT"]
@@ -189,7 +192,7 @@ def _stream(clone: Path, args: list[str], stdin: bytes, stop: Stop) -> Iterator[
         source.write(stdin)
         source.seek(0)
         command = [*GIT, "-C", str(clone), "-c", "protocol.allow=never", *args]
-        environment = git_environment(_ALLOCATOR)
+        environment = git_environment({**_ALLOCATOR, "GIT_FLUSH": "0"})
         with subprocess.Popen(
             command, stdin=source, stdout=subprocess.PIPE, stderr=errors, env=environment, bufsize=0, pipesize=1 << 20
         ) as process:

@@ -1,13 +1,15 @@
-"""Real one-line edits as questions: the line, its function and its scope, as they stood before the edit."""
+"""Real small edits as questions: the line or gap, its function and its scope, as they stood before the edit."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from index.adapt import Adaptation, Scope
 from index.diffs import Edit
+from index.edits.gaps import Gap
 from index.edits.spans import Line
 from index.git import git_bytes
 from index.history import Commit
@@ -22,6 +24,8 @@ class Question:
     function: str
     scope: Scope
     answer: list[str]
+    above: str
+    below: str
 
     def rank(self, adaptations: Sequence[Adaptation]) -> float:
         """Where the real edit stands, from 1."""
@@ -34,14 +38,27 @@ def code_edits(commit: Commit) -> list[Edit]:
     return [
         edit
         for edit in commit.edits
-        if edit.is_one_line and not any(Line(side.strip(), PYTHON).is_prose for side in (edit.before, edit.after))
+        if edit.is_one_line
+        and edit.language == "python"
+        and not any(Line(side.strip(), PYTHON).is_prose for side in (edit.before, edit.after))
     ]
 
 
-def small_fixes(commits: Iterable[Commit]) -> list[tuple[Commit, Edit]]:
+def code_insertions(commit: Commit) -> list[Edit]:
+    """The commit's insertions of up to three lines of code."""
+    return [
+        edit
+        for edit in commit.edits
+        if edit.is_insertion and edit.language == "python" and Gap(edit.above, edit.below, PYTHON).layout(edit.after)
+    ]
+
+
+def small_fixes(
+    commits: Iterable[Commit], kind: Callable[[Commit], list[Edit]] = code_edits
+) -> list[tuple[Commit, Edit]]:
     """Edits outside tests, from commits that call themselves fixes and change at most two such places."""
     small = (c for c in commits if c.is_fix and sum(not edit.in_test for edit in c.edits) <= 2)
-    return [(commit, edit) for commit in small for edit in code_edits(commit) if not edit.in_test]
+    return [(commit, edit) for commit in small for edit in kind(commit) if not edit.in_test]
 
 
 def ask(clone: Path, commit: Commit, edit: Edit) -> Question:
@@ -52,14 +69,21 @@ def ask(clone: Path, commit: Commit, edit: Edit) -> Question:
     closing = next((i for i in range(at + 1, len(lines)) if re.match(PYTHON.definition, lines[i])), len(lines))
     pools: list[defaultdict[str, float]] = [defaultdict(float) for _ in _POOLS]
     for number, text in enumerate(lines):
-        line = Line(text.strip(), PYTHON)
         weight = 0.4 + 0.6 / (1 + abs(number - at) / 5) if opening <= number < closing else 0.0
-        for word, label in () if line.is_prose else zip(line.texts, line.labels, strict=True):
-            if label in _POOLS and len(word) < 45:
-                pool = pools[_POOLS[label]]
-                pool[word] = max(weight, pool[word] if pool[word] > 0.1 else pool[word] + 0.02)
+        for word, kind in _mentions(text.strip()):
+            pool = pools[kind]
+            pool[word] = max(weight, pool[word] if pool[word] > 0.1 else pool[word] + 0.02)
     function = "\n".join(lines[opening:closing]) if edit.function else ""
-    return Question(edit.before.strip(), function, Scope(*map(dict, pools)), _tokens(edit.after))
+    return Question(
+        edit.before.strip(), function, Scope(*map(dict, pools)), _tokens(edit.after), edit.above, edit.below
+    )
+
+
+@lru_cache(1 << 16)
+def _mentions(text: str) -> list[tuple[str, int]]:
+    line = Line(text, PYTHON)
+    pairs = () if line.is_prose else zip(line.texts, line.labels, strict=True)
+    return [(word, _POOLS[label]) for word, label in pairs if label in _POOLS and len(word) < 45]
 
 
 def _tokens(text: str) -> list[str]:
