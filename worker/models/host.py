@@ -20,7 +20,7 @@ from worker.models.weights import Model
 
 Lines = list[tuple[str, float]]
 # Otherwise glibc hands each large tensor back to the kernel, and the next is faulted in page by page.
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
 
 class Models:
@@ -46,13 +46,15 @@ class Models:
             return
         # Isolated, so that neither the caller's PYTHONPATH nor the current folder can supply a `worker`.
         launch = f"import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r}); import worker.models.server"
+        # Importing torch and transformers makes so many objects that the collector would walk them again and again.
+        launch = f"import gc; gc.set_threshold(100_000); {launch}"
         threads = str(max(len(os.sched_getaffinity(0)) // 2, 1))
         self._child = subprocess.Popen(
             [sys.executable, "-I", "-c", f"{launch}; worker.models.server.serve(sys.argv[1])", self.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={"OMP_NUM_THREADS": threads, **KEEP_MEMORY, **os.environ},
+            env={"OMP_NUM_THREADS": threads, **_KEEP_MEMORY, **os.environ},
             start_new_session=True,
         )
         self._replies = queue.SimpleQueue()

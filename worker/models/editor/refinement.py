@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from heapq import nlargest
 from itertools import chain
+from operator import itemgetter
 
 from torch import Tensor
 
@@ -23,6 +24,7 @@ from worker.models.network.transformer import stack
 
 _ROUNDS = 4
 _UNLIKELY = 1e-8
+_CHANCE = itemgetter(0)
 
 
 class Refinement:
@@ -82,14 +84,16 @@ def likeliest_edits(table: Sequence[Sequence[Sequence[float]]], count: int) -> l
     paths: list[tuple[float, int, dict[int, int]]] = []
     for at, by_state in enumerate(table):
         longer = [(p * by_state[state][0], EDITED, edit) for p, state, edit in paths]
-        floor = min(longer, key=lambda path: path[0])[0] if len(longer) >= 2 * count else _UNLIKELY
+        floor = min(map(_CHANCE, longer)) if len(longer) >= 2 * count else _UNLIKELY
+        likeliest = [max(chances[1:]) for chances in by_state]
         for p, state, edit in (*paths, (untouched, UNTOUCHED, {})):
-            longer += [
-                (p * chance, JUST_EDITED, {**edit, at: choice})
-                for choice, chance in enumerate(by_state[state])
-                if choice and p * chance > floor
-            ]
-        paths = nlargest(2 * count, longer, key=lambda path: path[0])
+            if p * likeliest[state] > floor:
+                longer += [
+                    (p * chance, JUST_EDITED, {**edit, at: choice})
+                    for choice, chance in enumerate(by_state[state])
+                    if choice and p * chance > floor
+                ]
+        paths = sorted(longer, key=_CHANCE, reverse=True)[: 2 * count]
         untouched *= by_state[UNTOUCHED][0]
     return [({}, untouched), *((edit, p) for p, _, edit in paths[:count])]
 

@@ -61,6 +61,12 @@ def test_finds_the_line_however_the_reply_wraps_it_and_ranks_by_votes(serve, mon
     assert "assert -1 == 3" in seen[0]["messages"][0]["content"]
 
 
+def test_a_block_keeps_its_inner_indentation_and_loses_the_code_around_it(serve):
+    url, _ = serve(lambda _: completion("```python\ndef f(a):\n    if not a:\n        return 0\n    return 1 / a\n```"))
+    prompt = Prompt("block", "def f(a):", "    ", "    return 1 / a")
+    assert EndpointGenerator(url).lines(prompt, 1) == [("if not a:\n    return 0", 1.0)]
+
+
 def test_a_server_that_refuses_several_samples_is_asked_for_one_at_a_time(serve):
     url, seen = serve(lambda request: completion("return a + b") if request["n"] == 1 else (400, b"{}"))
     assert EndpointGenerator(url).lines(PROMPT, 16) == [("return a + b", 1.0)]

@@ -8,8 +8,8 @@ from index.errors import SargamError
 from index.history import list_commits, read_history
 from tests.repositories import commit
 from tests.worker.models.generators import untrained
-from worker.models.generator import adapter
-from worker.models.generator.loading import load_pretrained
+from worker.models.generator import adapter, loading
+from worker.models.generator.loading import load_generator, load_pretrained
 from worker.models.generator.prompt import Prompt
 from worker.models.training.loop import Plan, fit
 from worker.models.training.lora import Learner, earlier_patch
@@ -21,15 +21,20 @@ PROMPT = Prompt("rewrite", "def f(a):", "\treturn b", "x = 1")
     ("kind", "style"),
     [("causal", "rewrite"), ("with marks", "infill"), ("encoder-decoder", "rewrite"), ("encoder-decoder", "infill")],
 )
-def test_an_adapter_learns_a_line_and_serves_only_the_model_that_it_was_made_for(tmp_path, kind, style):
+def test_an_adapter_learns_a_line_and_serves_only_the_model_that_it_was_made_for(tmp_path, monkeypatch, kind, style):
+    # At this size bfloat16 is the slower.
+    monkeypatch.setattr(loading, "has_bfloat16", lambda _: False)
     name, _ = untrained(kind, tmp_path / "base")
     prompt, path = replace(PROMPT, style=style), tmp_path / "generator.safetensors"
     learner = Learner(load_pretrained(name, "cpu"))
     adapted, lesson = adapter.attach(learner.model), learner.lesson([(prompt, "f(a)")])
-    fit(learner, [torch.optim.AdamW(learner.parameters())], lambda _: lesson, Plan(steps=120, rate=1e-2))
+    fit(learner, [torch.optim.AdamW(learner.parameters())], lambda _: lesson, Plan(steps=70, rate=1.5e-2))
 
     adapter.save(adapted, name, path)
-    assert load_pretrained(name, "cpu", path).lines(prompt, 2)[0][0] == "f(a)"
+    taught = load_generator(name, "cpu", path)
+    assert taught.lines(prompt, 2)[0][0] == "f(a)"
+    (_, wrong), (_, right) = taught.score(prompt, ["f(b)", "f(a)"])
+    assert right > 2 * wrong
     adapter.save(adapted, "another/model", path)
     assert "f(a)" not in dict(load_pretrained(name, "cpu", path).lines(prompt, 2))
     path.write_bytes(b"nonsense")
