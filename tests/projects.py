@@ -10,6 +10,8 @@ from worker.project import Project
 from worker.request import Request
 
 PYTEST = (sys.executable, "-m", "pytest")
+NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+"""Loading the plugins of our own environment would double the time of each run."""
 SARGAM = str(Path(sys.executable).with_name("sargam"))
 
 BUGGY = "def is_adult(age):\n    return age > 18\n"
@@ -29,11 +31,16 @@ AGES = {"ages.py": BUGGY, "test_ages.py": TESTS}
 
 def request(**fields):
     fields.setdefault("project", Project(test=PYTEST))
-    return Request(**{"budget": 40, **fields})
+    return Request(**{"budget": 40, "variables": NO_PLUGINS, **fields})
 
 
 def sargam(*words, cwd, **variables):
-    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", **variables}
+    environment = {
+        **os.environ,
+        **NO_PLUGINS,
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        **variables,
+    }
     return subprocess.run([SARGAM, *words], cwd=cwd, env=environment, capture_output=True, text=True)
 
 

@@ -20,8 +20,8 @@ THRESHOLD = 0.6
 _SUGGESTION_THRESHOLD = 0.5
 _SAME_PLACE = 0.4
 """The chance that another passing edit of the same line is the same fix in other words."""
-_UNMET_REQUEST = 0.1
-"""Tests cannot judge a request, so a suggestion has only its own likelihood to set against this."""
+_ANSWERING = 3
+"""How much likelier an edit is for adding or removing a name that the request quotes."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def judge(
 ) -> list[Judged]:
     """Best first. `tested` counts the candidates that ran a test, by site."""
     if not failure.targets:
-        return judge_suggestions(survivors, clues)
+        return judge_suggestions(survivors)
     weighed = []
     for survivor in survivors:
         own = survivor.candidate
@@ -56,17 +56,21 @@ def judge(
     return judged
 
 
-def judge_suggestions(survivors: Sequence[Survivor], clues: Clues) -> list[Judged]:
-    merits = []
+def judge_suggestions(survivors: Sequence[Survivor]) -> list[Judged]:
+    """Tests cannot judge a request, so a suggestion has only its own likelihood to go by."""
+    weighed = []
     for survivor in survivors:
-        candidate, stages = survivor.candidate, {proposal.origin.stage for proposal in survivor.proposals}
-        fit = 2 if asked_for(candidate, clues) else 0.5 if candidate.votes.get("request") else 0.05
-        merits.append((survivor.prior * len(stages) * fit, candidate))
-    judged = []
-    for merit, candidate in sorted(merits, key=lambda pair: -pair[0]):
-        rivals = sum(weight for weight, other in merits if not _elaborates(other, candidate))
-        judged.append(Judged(candidate, min(merit / (merit + rivals + _UNMET_REQUEST), 0.99), {}))
-    return judged
+        stages = len({proposal.origin.stage for proposal in survivor.proposals})
+        stated = max(proposal.votes.get("request", 0) for proposal in survivor.proposals)
+        guessed = max(proposal.likelihood for proposal in survivor.proposals) * _ANSWERING
+        weighed.append((stages * (stated / (1 - stated) if stated else guessed), survivor.candidate))
+    total = 1 + sum(odds for odds, _ in weighed)
+    return [Judged(candidate, odds / total, {}) for odds, candidate in sorted(weighed, key=lambda pair: -pair[0])]
+
+
+def answers(candidate: Candidate, clues: Clues) -> bool:
+    """Whether the candidate has anything to do with the request."""
+    return "request" in candidate.votes or asked_for(candidate, clues)
 
 
 def judge_advances(candidates: Sequence[Candidate]) -> Judged | None:

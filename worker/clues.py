@@ -13,6 +13,7 @@ from rapidfuzz.fuzz import partial_ratio_alignment
 
 from index.languages import PYTHON, Language
 from index.tokens import tokenize
+from worker.remark import read_remark
 from worker.reproduce import Failure
 from worker.runners.results import Result
 from worker.syntax import first_line, last_line, text
@@ -33,6 +34,7 @@ class Clues:
     test_names: frozenset[str]
     test_literals: frozenset[str]
     intent_tokens: frozenset[str]
+    """The names in the code that the request quotes."""
     title_words: frozenset[str]
     assertions: int = 0
     """How many the first failing tests hold, which is how much a fix has to get right."""
@@ -60,6 +62,7 @@ def read_clues(workspace: Workspace, failure: Failure) -> Clues:
     messages = [target.message.partition(":")[2][: 200 if target.compared else 600] for target in first]
     pairs = [pair for target in first for pair in permutations(_compared(target)[:2], 2)]
     intent = workspace.request.message
+    remark = read_remark(intent)
     return Clues(
         error=first[0].message.strip() if first else "",
         test=test,
@@ -67,7 +70,7 @@ def read_clues(workspace: Workspace, failure: Failure) -> Clues:
         error_names=frozenset(re.findall(r"[^\W\d]\w*", " ".join(messages))) - commonplace,
         test_names=frozenset(token.text for token in tokens if token.kind == "name") - commonplace,
         test_literals=frozenset(token.text for token in tokens if token.kind in ("string", "number")),
-        intent_tokens=frozenset(token.text for token in tokenize(intent)) | frozenset(re.findall(r"\w+", intent)),
+        intent_tokens=frozenset(re.findall(r"\w+", " ".join([*remark.terms, *remark.blocks, remark.new_name]))),
         title_words=words(" ".join([intent, *(target.test.rpartition("/")[2] for target in first)])),
         assertions=sum(len(_ASSERTION.findall(excerpt.whole)) for excerpt in excerpts),
         numbers=tuple((int(a), int(b)) for a, b in pairs if re.fullmatch(r"\d{1,9} \d{1,9}", f"{a} {b}")),

@@ -63,7 +63,7 @@ class Funnel:
         known = [test for test in tests if test in self._failure.baseline.results and "::" in test]
         self._watched = list(dict.fromkeys([*known[:3], *self._watched]))[:12]
 
-    def screen(self, lane: Lane, candidate: Candidate, patient: bool) -> Screening:
+    def screen_targets(self, lane: Lane, candidate: Candidate, patient: bool) -> Screening:
         if self._needs_import:
             run = self._import(lane, candidate, None, patient)
             return _screening(run, targets_pass(self._failure, run))
@@ -73,6 +73,12 @@ class Funnel:
                 # A test that is tried later has stopped only what the first let through, so it counts for more.
                 self._stopped[killer] += 0 if run.invalid else 1 if killer == targets[0] else 3
                 return _screening(run, False)
+        return "passed"
+
+    def screen(self, lane: Lane, candidate: Candidate, patient: bool) -> Screening:
+        screening = self.screen_targets(lane, candidate, patient)
+        if screening != "passed" or self._needs_import:
+            return screening
         # Coverage says nothing about a line that runs on import.
         rest = [test for test in self._others if test not in self._failure.passing or not candidate.swappable]
         for tests in (self._watched, self._covering(candidate), rest):

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import cache, partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from index.corpus import History
 from index.errors import SargamError
 from index.languages import PYTHON
 from worker.candidate import Candidate
@@ -26,11 +25,15 @@ from worker.source import Edit
 from worker.syntax import first_line, last_line, text
 from worker.workspace import Workspace
 
+if TYPE_CHECKING:
+    from index.corpus import History
+
 _BEAMS = 16
 _ALTERNATIVES = 12
 _BATCH = 5
 _SITES = 40
 _LINES_AROUND = 20
+_GENERATED = Origin("generate", "the code model")
 
 
 class _Asker:
@@ -39,7 +42,7 @@ class _Asker:
         workspace: Workspace,
         failure: Failure,
         clues: Clues,
-        history: History | None,
+        history: "History | None",
         models: Models,
         frontier: Frontier,
     ) -> None:
@@ -55,6 +58,8 @@ class _Asker:
         for site in sites[:_SITES]:
             jobs.append((site.probability, "generator", partial(self._generate, site, "rewrite")))
             jobs.append((site.probability * 0.4, "generator", partial(self._generate, site, "infill")))
+            if site.statement and site.statement.first == site.line and site.statement.function:
+                jobs.append((site.probability * 0.2, "generator", partial(self._generate_block, site)))
         sites = [site for site in sites[:_SITES] if site.source.language is PYTHON]
         jobs += [(site.probability * 0.3, "editor", partial(self._modify, [site], True)) for site in sites]
         # The small models take a fraction of the generator's time for a site, so they get to each one sooner.
@@ -77,15 +82,25 @@ class _Asker:
             raise Cancelled
 
     def _generate(self, site: Site, style: Literal["rewrite", "infill"]) -> None:
-        clues, (above, below) = self._clues, surrounding_code(site)
-        prompt = Prompt(
-            style, above, site.source.line(site.line), below, clues.error, clues.test, self._patch(site), clues.intent
-        )
-        (lines,) = self._ask("generator", [asdict(prompt)], _BEAMS)
+        above, below = surrounding_code(site)
+        lines = self._write(site, style, above, site.source.line(site.line), below, _BEAMS)
         self._drafts[site] += [line for line, _ in lines if line != site.code][:2]
-        origin = Origin("generate", "the code model")
-        self._add(_replacements(site, lines, origin, 0.04))
-        self._add(_insertions(site, lines, origin, 0.008))
+        self._add(_replacements(site, lines, _GENERATED, 0.04))
+        self._add(_insertions(site, lines, _GENERATED, 0.008))
+
+    def _generate_block(self, site: Site) -> None:
+        """Asks for a statement, such as a guard with its body, that is missing above the site."""
+        (above, below), source = surrounding_code(site), site.source
+        below = f"{source.line(site.line)}\n{below}"
+        blocks = self._write(site, "block", above, source.margin(site.line), below, _BEAMS // 2)
+        self._add(_insertions(site, blocks, _GENERATED, 0.02))
+
+    def _write(
+        self, site: Site, style: Literal["rewrite", "infill", "block"], above: str, line: str, below: str, count: int
+    ) -> Lines:
+        clues, language = self._clues, site.source.language.name
+        prompt = Prompt(style, above, line, below, clues.error, clues.test, self._patch(site), clues.intent, language)
+        return self._ask("generator", [asdict(prompt)], count)[0]
 
     def _modify(self, sites: list[Site], generated: bool) -> None:
         """Has the editor refine the suspect lines themselves, or the generator's best lines for them."""
@@ -105,13 +120,14 @@ class _Asker:
         self._frontier.add(self._ranker(candidate.site).weighed(candidate) for candidate in candidates)
 
     def _ask(self, model: Model, items: list[dict[str, Any]], count: int) -> list[Lines]:
-        return self._models.ask(model, items, count, self._workspace.request.weights, self._check)
+        weights = self._history.folder / "models" if self._history else None
+        return self._models.ask(model, items, count, weights, self._check)
 
     def _patch(self, site: Site) -> str:
         """The nearest past patch. A function's sites all get its first one, so that they share a prompt."""
-        function = text(site.source.syntax.function(site.line))
+        function, language = text(site.source.syntax.function(site.line)), site.source.language.name
         if self._history and function not in self._patches:
-            hits = self._history.search(site.code, function, self._clues.intent, limit=1)
+            hits = self._history.search(site.code, function, self._clues.intent, language=language, limit=1)
             self._patches[function] = patch_text(hits[0].patch) if hits else ""
         return self._patches.get(function, "")
 
@@ -143,7 +159,7 @@ def surrounding_code(site: Site) -> tuple[str, str]:
 
 def _ranked(site: Site, lines: Lines, best: float) -> Iterator[tuple[str, float]]:
     """Likelihoods go by rank alone, because one model's probabilities do not compare with another's."""
-    fresh = (line for line, _ in lines if line != site.code and line.isprintable())
+    fresh = (line for line, _ in lines if line != site.code and line.replace("\n", "").replace("\t", "").isprintable())
     return ((line, best / (rank + 1)) for rank, line in enumerate(fresh))
 
 
@@ -154,7 +170,7 @@ def _replacements(site: Site, lines: Lines, origin: Origin, best: float) -> Iter
 
 def _insertions(site: Site, lines: Lines, origin: Origin, best: float) -> Iterator[Candidate]:
     for line, likelihood in _ranked(site, lines, best):
-        edit = Edit(site.line, site.line, (site.source.margin(site.line) + line,))
+        edit = Edit(site.line, site.line, tuple(site.source.margin(site.line) + row for row in line.split("\n")))
         yield Candidate(site, (edit,), likelihood, origin, {origin.stage: likelihood})
 
 
@@ -164,7 +180,7 @@ def generating(
     failure: Failure,
     clues: Clues,
     sites: list[Site],
-    history: History | None,
+    history: "History | None",
     models: Models | None,
     frontier: Frontier,
 ) -> Iterator[Callable[[], bool]]:

@@ -1,33 +1,50 @@
-"""Reads the checkout's own history while a repair reproduces and locates."""
+"""Opens the history and reads the checkout's ancestors into it, while a repair reproduces and locates."""
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Self
 
-from index.corpus import History
 from index.errors import SargamError
 from worker.workspace import Workspace
 
+if TYPE_CHECKING:
+    from index.corpus import History
 
-@contextmanager
-def learning(workspace: Workspace, history: History | None) -> Iterator[Callable[[], None]]:
-    """Reads the ancestors of HEAD while the body runs and, unless told to stop, for a share of the budget."""
-    stopped = threading.Event()
-    until = time.monotonic() + workspace.request.budget / 15
+_NEWEST_COMMITS = 2000
+"""`sargam ingest` reads the rest."""
 
-    def learn() -> None:
+
+class Learning:
+    def __init__(self, workspace: Workspace, history: "History | Callable[[], History] | None") -> None:
+        self._workspace, self._source = workspace, history
+        self._pool = ThreadPoolExecutor(1)
+        self._stopped = threading.Event()
+        self._learned: Future[History | None] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopped.set()
+        self._pool.shutdown()
+
+    def start(self) -> "Future[History | None]":
+        self._learned = self._learned or self._pool.submit(self._learn)
+        return self._learned
+
+    def _learn(self) -> "History | None":
+        workspace = self._workspace
+        history = self._source() if callable(self._source) else self._source
+        until = time.monotonic() + workspace.request.budget / 20
         try:
             if history and workspace.request.learn:
-                history.learn(workspace.snapshot.checkout, stop=lambda: stopped.is_set() or time.monotonic() > until)
+                history.learn(
+                    workspace.snapshot.checkout,
+                    newest=_NEWEST_COMMITS,
+                    stop=lambda: self._stopped.is_set() or time.monotonic() > until,
+                )
         except SargamError as error:
             workspace.notes.append(f"History was not read: {error}")
-
-    thread = threading.Thread(target=learn, daemon=True)
-    thread.start()
-    try:
-        yield stopped.set
-        thread.join(max(until - time.monotonic(), 0))
-    finally:
-        stopped.set()
-        thread.join(2)
+        return history

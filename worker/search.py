@@ -1,12 +1,11 @@
 """Step 3: lists the candidates that need no model: past patches adapted to each site, and edits from the evidence."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
-from index.corpus import History
 from index.languages import PYTHON
 from index.patch import Patch
 from worker.candidate import Candidate
@@ -20,17 +19,21 @@ from worker.propose.handlers import handle_error
 from worker.propose.imports import import_missing
 from worker.propose.listings import extend_listing
 from worker.propose.literals import edit_literals
-from worker.propose.quoted import follow_request
 from worker.propose.removed import restore_removed
 from worker.propose.repeats import repeated
+from worker.propose.request import follow_request
 from worker.propose.scope import Surroundings, survey
 from worker.propose.statements import Edits, edit_statements
 from worker.ranking.edits import EditRanker
 from worker.report import Origin
 from worker.reproduce import Failure
 from worker.source import Edit
-from worker.syntax import text
+from worker.syntax import last_line, text
 from worker.workspace import Workspace
+
+if TYPE_CHECKING:
+    from index.adapt import Adaptation
+    from index.corpus import History
 
 _BEST_LIKELIHOOD = 0.02
 """About what a site's best candidate is worth. A site is not looked at until the search has come down to that."""
@@ -39,12 +42,10 @@ _ALWAYS_READ = 5
 _WEIGHED_AT_ONCE = 100
 _MOST_GAIN = 4
 """The ranker seldom raises an estimate by more than this, so the rest of a site's candidates can wait unweighed."""
+_INSERTING = 0.25
+"""The share of small fixes that only add lines."""
 _WORTH_REPEATING = 0.003
-_ADAPTING = threading.Lock()
-"""The first call counts the team's habits, which each lane would otherwise do for itself."""
 _SUMMARIES = {
-    "counted": "an edit that is common in past fixes",
-    "inserted": "an edit that is common in past fixes",
     "removed": "what this branch removed",
     "request": "the request's own words",
     "expected": "the expected value",
@@ -56,7 +57,7 @@ Proposal = tuple[Edit, float, str, Origin]
 
 
 def search(
-    workspace: Workspace, failure: Failure, clues: Clues, sites: list[Site], history: History | None
+    workspace: Workspace, failure: Failure, clues: Clues, sites: list[Site], history: "History | None"
 ) -> Frontier:
     frontier = Frontier()
 
@@ -73,7 +74,7 @@ def search(
     return frontier
 
 
-def precedents(sites: list[Site], clues: Clues, history: History | None) -> tuple[Patch, ...]:
+def precedents(sites: list[Site], clues: Clues, history: "History | None") -> tuple[Patch, ...]:
     """The past patches nearest to the likeliest site, for the report."""
     if not history or not sites:
         return ()
@@ -83,7 +84,7 @@ def precedents(sites: list[Site], clues: Clues, history: History | None) -> tupl
 
 
 def propose(
-    workspace: Workspace, failure: Failure, clues: Clues, history: History | None, site: Site
+    workspace: Workspace, failure: Failure, clues: Clues, history: "History | None", site: Site
 ) -> list[Candidate]:
     """A site's distinct candidates, in the order of their families' own estimates."""
     surroundings = survey(workspace, site, clues)
@@ -105,17 +106,26 @@ def propose(
     return sorted(found, key=lambda candidate: -candidate.likelihood)
 
 
-def _from_history(site: Site, surroundings: Surroundings, clues: Clues, history: History) -> Iterator[Proposal]:
+def _from_history(site: Site, surroundings: Surroundings, clues: Clues, history: "History") -> Iterator[Proposal]:
     source, scope = site.source, surroundings.scope
-    function = text(source.syntax.function(site.line))
-    with _ADAPTING:
-        adapted = history.adapt(site.code, scope, function=function, intent=clues.intent, language=source.language)
-    for found in adapted:
-        family, origin = "counted", Origin("search", _SUMMARIES["counted"], edit=found.edit)
-        if patch := found.patch:
-            family = "replayed"
-            origin = Origin("search", "a past patch", patch.commit, patch.title, patch.url, found.edit)
-        yield source.rewrite(site.line, found.text), found.probability, family, origin
+    function, line = text(source.syntax.function(site.line)), site.line
+    for found in history.adapt(site.code, scope, function=function, intent=clues.intent, language=source.language):
+        family = "replayed" if found.patch else "counted"
+        yield source.rewrite(line, found.text), found.probability, family, _origin(found)
+    if not site.statement or site.statement.first != line:
+        return
+    last = not site.statement.node.next_named_sibling and last_line(site.statement.node) == line
+    for gap in (line, line + 1) if last else (line,):
+        around = (source.text(gap - 3, gap - 1), source.text(gap, gap + 2), scope)
+        for found in history.insertions(*around, function=function, intent=clues.intent, language=source.language):
+            edit = Edit(gap, gap, tuple(found.text.split("\n")))
+            yield edit, found.probability * _INSERTING, "inserted", _origin(found)
+
+
+def _origin(found: "Adaptation") -> Origin:
+    if patch := found.patch:
+        return Origin("search", "a past patch", patch.commit, patch.title, patch.url, found.edit)
+    return Origin("search", "an edit that is common in past fixes", edit=found.edit)
 
 
 def _families(

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from worker.candidate import Candidate
+from worker.choose import answers
 from worker.clues import Clues
 from worker.frontier import Frontier, Retry
 from worker.funnel import Funnel
@@ -84,9 +85,13 @@ class Trials:
                 batch.append((task.candidate, True))
             elif not isinstance(task, Candidate):
                 task()
-            elif not hides_the_failure(task, self._failure, self._clues):
+            elif self._admissible(task):
                 batch.append((task, False))
         return batch
+
+    def _admissible(self, candidate: Candidate) -> bool:
+        relevant = bool(self._failure.targets) or answers(candidate, self._clues)
+        return relevant and not hides_the_failure(candidate, self._failure, self._clues)
 
     def _try(self, lane: Lane, candidate: Candidate, patient: bool) -> None:
         tally, funnel = self.tally, self.funnel

@@ -9,19 +9,20 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from difflib import SequenceMatcher
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
+
+from rapidfuzz.distance import Indel
 
 from bench.cases import find_clone
 from index.corpus import Corpus, History
 from index.errors import SargamError
 from index.git import git, git_bytes
 from index.tokens import spelling
+from worker.branch import Branch
 from worker.clues import read_clues
 from worker.locate import Site
-from worker.project import Project
 from worker.ranking.edits import EditRanker
 from worker.replay.case import Case
 from worker.replay.commits import small_fixes
@@ -31,24 +32,38 @@ from worker.request import Request
 from worker.runners.results import Result, Run
 from worker.search import propose
 from worker.source import Source
-from worker.workspace import open_workspace
+from worker.workspace import Workspace
 
-_ALWAYS_KEPT = 1e-3
+_LARGEST_CHANGE = 12
+"""In tokens. Larger fixes are all but never proposed, so they would only lower every likelihood alike."""
+_ALWAYS_KEPT = 4e-3
 """Wrong candidates below this estimate are sampled, and weighted to make up for it."""
 
 
-def _hunk(before: Source, after: Source) -> tuple[int, list[str], list[str]] | None:
-    """The first line that differs in more than comments, and the tokens of the hunk, if there is just one."""
-    old, new = (
-        [(number, tokens) for number, line in enumerate(source.lines, 1) if (tokens := tuple(spelling(line)))]
-        for source in (before, after)
-    )
-    matcher = SequenceMatcher(None, [tokens for _, tokens in old], [tokens for _, tokens in new])
-    hunks = [opcode for opcode in matcher.get_opcodes() if opcode[0] != "equal"]
-    if len(hunks) != 1 or hunks[0][1] == len(old):
+class _Files(Workspace):
+    """As much of a workspace as listing candidates needs, without a checkout."""
+
+    def __init__(self, sources: list[Source], branch: Branch) -> None:
+        self.request, self.branch, self.test_files = Request(), branch, set()
+        self._sources = {source.path: source for source in sources}
+
+
+def _hunk(before: Source, after: Source) -> tuple[int, Counter[str], Counter[str]] | None:
+    """If the two differ in one small hunk, comments apart: its first line, and the tokens gained and lost."""
+    hunks = []
+    for tag, a, b, c, d in Indel.opcodes(before.lines, after.lines):
+        old, new = (
+            (spelling("\n".join(lines)) for lines in (before.lines[a:b], after.lines[c:d]))
+            if tag != "equal"
+            else ([], [])
+        )
+        if old or new:
+            hunks.append((a, b, Counter(old), Counter(new)))
+    if not hunks or any(one[1] < following[0] for one, following in pairwise(hunks)):
         return None
-    _, a, b, c, d = hunks[0]
-    return old[a][0], [token for _, row in old[a:b] for token in row], [token for _, row in new[c:d] for token in row]
+    old, new = (sum((hunk[side] for hunk in hunks), Counter[str]()) for side in (2, 3))
+    line = next((n for n in range(hunks[0][0] + 1, len(before.lines) + 1) if spelling(before.line(n))), 0)
+    return (line, new - old, old - new) if ((new - old) + (old - new)).total() <= _LARGEST_CHANGE else None
 
 
 def _new_test(case: Case, clone: Path) -> tuple[Result, ...]:
@@ -62,42 +77,36 @@ def _new_test(case: Case, clone: Path) -> tuple[Result, ...]:
     return ()
 
 
-def _rows(case: Case, clone: Path, folder: Path, history: History) -> Iterator[dict[str, Any]]:
-    before, after = (
-        Source.decode(case.path, git_bytes(clone, "show", f"{at}:{case.path}")) for at in (case.head, case.fix)
-    )
-    if not before or not after or not (hunk := _hunk(before, after)):
+def _rows(case: Case, clone: Path, history: History) -> Iterator[dict[str, Any]]:
+    def read(commit: str, path: str) -> Source:
+        return Source(path, git_bytes(clone, "show", f"{commit}:{path}"))
+
+    source, after = (Source(case.path, content) for content in case.versions(clone))
+    if not (hunk := _hunk(source, after)) or not source.syntax.changeable(hunk[0]):
         return
-    line, old, new = hunk
-    case.lay_out(clone, folder)
-    history.learn(folder)
-    with open_workspace(folder, Request(Project(test=("true",)), base=case.base, sandboxed=False)) as workspace:
-        source, failure = workspace.editable(case.path), Failure(Run(), _new_test(case, clone))
-        if not source or not source.syntax.changeable(line):
-            return
-        site, clues = Site(source, line, 1, (), True), read_clues(workspace, failure)
-        ranker, sampler = EditRanker(site, failure, clues, workspace.branch), random.Random(case.fix)
-        change = (Counter(new) - Counter(old), Counter(old) - Counter(new))
-        for candidate in propose(workspace, failure, clues, history, site):
-            right = (candidate.gained, candidate.lost) == change
-            right = right and same_program(case.path, candidate.change.after, after.content)
-            chance = 1 if right else min(1, candidate.likelihood / _ALWAYS_KEPT + 0.02)
-            if sampler.random() < chance and not candidate.changes_nothing:
-                yield {"right": right, "weight": 1 / chance, "features": ranker.features(candidate)}
+    branch = Branch(True, {case.path: read(case.base, case.path).content}) if case.base else Branch()
+    workspace = _Files([source, *(read(case.fix, path) for path in case.select[:1] if case.overlay)], branch)
+    site, failure = Site(source, hunk[0], 1, (), True), Failure(Run(), _new_test(case, clone))
+    clues, sampler = read_clues(workspace, failure), random.Random(case.fix)
+    ranker, found = EditRanker(site, failure, clues, branch), False
+    for candidate in propose(workspace, failure, clues, history, site):
+        right = not found and (candidate.gained, candidate.lost) == hunk[1:]
+        right = right and same_program(case.path, candidate.change.after, after.content)
+        found, chance = found or right, 1 if right else min(1, candidate.likelihood / _ALWAYS_KEPT + 0.02)
+        if sampler.random() < chance and not candidate.changes_nothing:
+            features = {name: round(value, 2) for name, value in ranker.features(candidate).items()}
+            yield {"right": right, "weight": round(1 / chance, 1), "features": features}
 
 
 def gather(repository: str, clone: Path, most: int) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "checkout")
-        Path(scratch, "home").mkdir()
-        history = None
+    with tempfile.TemporaryDirectory() as home:
+        history = Corpus.open(f"sqlite:///{home}/db", Path(home)).history_of_clone(clone)
         # Oldest first, so that the history never holds a later commit.
-        for case in reversed(list(islice(small_fixes(clone), most))):
-            if not history:
-                case.lay_out(clone, folder)
-                history = Corpus.open(f"sqlite:///{scratch}/home/db", Path(scratch, "home")).history_of_clone(folder)
-            with suppress(SargamError, UnicodeError):
-                if case.path.endswith(".py") and (rows := list(_rows(case, clone, folder, history))):
+        for number, case in enumerate(reversed(list(islice(small_fixes(clone), most)))):
+            with suppress(SargamError, SyntaxError, UnicodeError):
+                if number % 10 == 0:
+                    history.learn(clone, case.head, newest=1000)
+                if case.path.endswith(".py") and (rows := list(_rows(case, clone, history))):
                     print(json.dumps({"repo": repository, "fix": case.fix, "candidates": rows}), flush=True)
     print(repository, file=sys.stderr)
 

@@ -14,6 +14,7 @@ from worker.choose import agreement
 from worker.clues import read_clues
 from worker.coverage import Coverage
 from worker.diffs import unified
+from worker.learn import Learning
 from worker.locate import suspects
 from worker.project import Project
 from worker.repair import one_round
@@ -40,7 +41,7 @@ def gather(case: Case, python: Path, scratch: Path, seconds: float) -> dict[str,
     project = Project(test=(str(python.absolute()), "-m", "pytest", *case.arguments))
     request = Request(project, base=case.base, targets=case.targets, budget=_BUDGET, progress=hurry)
     with open_workspace(folder, request) as workspace:
-        found = one_round(workspace, history, None)
+        found = one_round(workspace, Learning(workspace, history), None)
         failure, real = found.failure, case.real_fix()
         guilty = guilty_lines(workspace.snapshot.read(case.path), real)
         lines = suspects(workspace, failure, read_clues(workspace, failure), Coverage(workspace, failure))

@@ -13,6 +13,7 @@ from index.errors import SargamError
 
 if TYPE_CHECKING:
     from bot.settings import Settings
+    from index.corpus import History
     from worker.report import Fix, Report
     from worker.request import Place, Request
 
@@ -115,16 +116,16 @@ def fix(
 
 
 def _repair(root: Path, request: "Request", settings: "Settings", model: str) -> "Report":
-    from index.corpus import Corpus, clone_name
     from worker.models.host import Models
-    from worker.models.weights import own_folder
     from worker.repair import repair
 
-    corpus = Corpus.open(settings.database_url, settings.home)
-    history = corpus.history_of_clone(root)
-    request = replace(request, weights=own_folder(corpus, settings.home, clone_name(root)))
+    def open_history() -> "History":
+        from index.corpus import Corpus
+
+        return Corpus.open(settings.database_url, settings.home).history_of_clone(root)
+
     with Models(model, settings.home) as models:
-        return repair(root, request, history, models)
+        return repair(root, request, open_history, models)
 
 
 def _place(at: str, folder: Path, root: Path) -> "Place":

@@ -87,7 +87,7 @@ def distinct_failures(failure: Failure) -> int:
 
 
 def asked_for(candidate: Candidate, clues: Clues) -> bool:
-    return any(token.isidentifier() and token in clues.intent_tokens for token in candidate.gained + candidate.lost)
+    return any(candidate.is_name(token) and token in clues.intent_tokens for token in candidate.gained + candidate.lost)
 
 
 def _meaningful(candidate: Candidate, tokens: Counter[str]) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from index.git import git
+from index.git import git, git_bytes
 
 _AUTHOR = ("-c", "user.name=Sargam", "-c", "user.email=sargam@example.com", "-c", "commit.gpgSign=false")
 
@@ -24,6 +24,10 @@ class Case:
     select: tuple[str, ...] = ()
     """The test files to run."""
     targets: tuple[str, ...] = ()
+
+    def versions(self, clone: Path) -> tuple[bytes, bytes]:
+        """The source file without the fix, and with it."""
+        return git_bytes(clone, "show", f"{self.head}:{self.path}"), git_bytes(clone, "show", f"{self.fix}:{self.path}")
 
     def lay_out(self, clone: Path, folder: Path) -> None:
         lay_out(clone, folder, self.head, self.fix, self.overlay)

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from index.git import git, git_bytes
+from index.git import git
 from index.languages import language_of
 from worker.replay.case import Case
-from worker.replay.likeness import same_program
 from worker.workspace import is_test_path
 
 _LARGEST_FIX = 6
@@ -42,10 +41,10 @@ def small_fixes(clone: Path, folder: str = ".") -> Iterator[Case]:
             case = _case(clone, name, sizes, commits, mainline)
             if not case or not PurePosixPath(case.path).is_relative_to(folder):
                 continue
-            before, after = (git_bytes(clone, "show", f"{commit}:{case.path}") for commit in (case.head, case.fix))
+            before, after = case.versions(clone)
             # Rebasing and squashing leave copies of one fix.
             change = (case.path, frozenset(before.splitlines()) ^ frozenset(after.splitlines()))
-            if change not in seen and not same_program(case.path, before, after):
+            if change not in seen:
                 seen.add(change)
                 yield case
 

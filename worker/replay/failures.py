@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from posixpath import relpath
 
-from index.git import git_bytes
 from worker.replay.case import Case
+from worker.replay.likeness import same_program
 from worker.request import Request
 from worker.runners.command import check_tests_ran
 from worker.runners.results import within
@@ -23,16 +23,18 @@ def request_for(case: Case, clone: Path, folder: Path, request: Request) -> Requ
 
 def with_targets(case: Case, clone: Path, folder: Path, request: Request) -> Case:
     """The case with the tests that its fix mends. It has none if nothing fails, or the fix does not help."""
+    before, after = case.versions(clone)
+    if same_program(case.path, before, after):
+        return case
     case.lay_out(clone, folder)
     with open_workspace(folder, request_for(case, clone, folder, request)) as workspace:
         lane, seconds = workspace.lanes[0], request.budget / 6
         scope = [relpath(path, request.project.folder) for path in case.select]
-        before = lane.run({}, seconds, scope=scope, hang=seconds / 4)
-        check_tests_ran(before, workspace.command)
-        if not before.failed or not before.complete:
+        broken = lane.run({}, seconds, scope=scope, hang=seconds / 4)
+        check_tests_ran(broken, workspace.command)
+        if not broken.failed or not broken.complete:
             return case
-        fixed = {case.path: git_bytes(clone, "show", f"{case.fix}:{case.path}")}
-        only = before.failed if all("::" in test for test in before.failed) else None
-        after = lane.run(fixed, seconds, scope=scope, tests=only, hang=seconds / 4)
-    mended = (test for test in before.failed if test not in after.failed)
-    return replace(case, targets=tuple(test for test in mended if any(within(each, test) for each in after.passed)))
+        only = broken.failed if all("::" in test for test in broken.failed) else None
+        fixed = lane.run({case.path: after}, seconds, scope=scope, tests=only, hang=seconds / 4)
+    mended = (test for test in broken.failed if test not in fixed.failed)
+    return replace(case, targets=tuple(test for test in mended if any(within(each, test) for each in fixed.passed)))

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from index.corpus import Corpus
 from index.errors import SargamError
-from index.git import git_bytes
 from worker.diffs import unified
 from worker.models.host import Models
 from worker.repair import repair
@@ -55,10 +54,10 @@ def _repair(case: Case, clone: Path, folder: Path, request: Request, models: Mod
     # The user's own corpus and weights have seen the real fix, so each case starts with none.
     with tempfile.TemporaryDirectory(prefix="sargam-") as home:
         corpus = Corpus.open(f"sqlite:///{home}/corpus.db", Path(home))
-        request = replace(request_for(case, clone, folder, request), learn=True, weights=None)
+        request = replace(request_for(case, clone, folder, request), learn=True)
         report = repair(folder, request, corpus.history_of_clone(folder), models)
         corpus.engine.dispose()
-    before, after = (git_bytes(clone, "show", f"{commit}:{case.path}") for commit in (case.head, case.fix))
+    before, after = case.versions(clone)
     changes = report.fixes[0].changes if report.fixes else ()
     same = [change.path for change in changes] == [case.path] and same_program(case.path, changes[0].after, after)
     real_diff = unified([Change(case.path, before, after)])

@@ -1,7 +1,6 @@
 """The host's end of the probe's socket. What arrives is untrusted, so it is capped and validated."""
 
 import json
-import os
 import select
 import socket
 import time
@@ -12,6 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from worker.runners.results import Line, Result, Run
+from worker.sandbox.ports import listen_in
 from worker.sandbox.process import Process
 
 _LONGEST_MESSAGE = 16 * 2**20
@@ -67,13 +67,7 @@ class Wire:
 
 class Listener:
     def __init__(self, folder: Path) -> None:
-        self._socket = socket.socket(socket.AF_UNIX)
-        # A socket's path may hold only 107 bytes.
-        handle = os.open(folder, os.O_RDONLY)
-        self._socket.bind(f"/proc/self/fd/{handle}/socket")
-        os.close(handle)
-        (folder / "socket").chmod(0o666)
-        self._socket.listen()
+        self._socket = listen_in(folder, "socket")
 
     def accept(self, process: Process, deadline: float, check: Callable[[], None]) -> Wire | None:
         """The probe's connection, or None if the command ends without one."""

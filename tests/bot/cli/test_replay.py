@@ -1,0 +1,32 @@
+import json
+
+from tests.projects import BUGGY, FIXED, TESTS, sargam
+from tests.repositories import commit
+
+WORDS = "def shout(word):\n    return word.upper() + '!'\n"
+WORD_TESTS = "from words import shout\ndef test_shout(): assert shout('a') == 'A!'\n"
+
+
+def test_past_failures_of_both_kinds_are_repaired_and_compared_with_the_real_fix(tmp_path):
+    root = tmp_path / "shop"
+    commit(root, {"ages.py": BUGGY, "README.md": "Ages\n"})
+    with_test = commit(root, {"ages.py": FIXED, "test_ages.py": TESTS}, "Count <script>eighteen</script>")
+    commit(root, {"words.py": WORDS.replace("word.", "wrod."), "test_words.py": WORD_TESTS}, "Shout")
+    next_commit = commit(root, {"words.py": WORDS}, "Fix a typo")
+    commit(root, {"words.py": "# Loud.\n" + WORDS}, "Fix a comment")
+    # As with an editable install, today's code is on the path.
+    done = sargam("replay", "--json", "--model", "none", "--html", "../page.html", cwd=root, PYTHONPATH=str(root))
+    result = json.loads(done.stdout)
+    found = [(case["fix"], case["kind"], case["same"]) for case in result["cases"]]
+    assert found == [(next_commit, "red-pr", True), (with_test, "new-test", True)]
+    assert (result["summary"]["offered"], result["summary"]["same"]) == (2, 2)
+    page = (tmp_path / "page.html").read_text()
+    assert "<ins>+    return age &gt;= 18</ins>" in page
+    assert "<script>" not in page
+
+
+def test_a_history_without_failures_says_what_replay_needs(tmp_path):
+    commit(tmp_path, {"ages.py": FIXED})
+    done = sargam("replay", cwd=tmp_path)
+    assert (done.returncode, "No past failure" in done.stdout) == (0, True)
+    assert not (tmp_path / "sargam-replay.html").exists()
