@@ -21,19 +21,19 @@ CMD ["serve", "--host", "0.0.0.0"]
 FROM system AS cuda
 # PyPI's torch brings CUDA's libraries, and the NVIDIA Container Toolkit the driver.
 RUN pip install --no-cache-dir --constraint /opt/requirements.lock torch
-RUN --mount=target=/source pip install --no-cache-dir --constraint /opt/requirements.lock /source
+RUN --mount=type=bind,target=/source pip install --no-cache-dir --constraint /opt/requirements.lock /source
 USER 10001
 
 FROM system AS cpu
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 RUN pip install --no-cache-dir --constraint /opt/requirements.lock --no-deps --index-url "$TORCH_INDEX" torch
-RUN --mount=target=/source pip install --no-cache-dir --constraint /opt/requirements.lock /source
+RUN --mount=type=bind,target=/source pip install --no-cache-dir --constraint /opt/requirements.lock /source
 USER 10001
 
 FROM cpu AS demo
 USER 0
 # A project that is mounted at /project belongs to some other user, which git would refuse.
-RUN --mount=target=/source pip install --no-cache-dir --constraint /opt/requirements.lock '/source[demo]' \
+RUN --mount=type=bind,target=/source pip install --no-cache-dir --constraint /opt/requirements.lock '/source[demo]' \
     && git config --system safe.directory /project
 COPY examples /opt/demo/examples
 WORKDIR /opt/demo

@@ -12,6 +12,7 @@ from rich.markdown import Markdown
 from rich.panel import Panel
 from rich.syntax import Syntax
 
+from bot.download import download_model
 from examples.loopback.bot import SARGAM, Bot
 from examples.loopback.hub import Hub
 from examples.loopback.world import Pull, Repository, suggestion_in
@@ -66,6 +67,7 @@ console = Console(highlight=False, width=min(Console().width, 100))
 
 def main() -> int:
     model = os.environ.get("SARGAM_MODEL") or MODEL
+    download_model(model)
     with tempfile.TemporaryDirectory(prefix="sargam-demo-") as name, Hub(Path(name, "github")) as hub:
         folder, shop = Path(name), _shop_with_history(hub)
         console.print(f"[bold]1.[/] A GitHub on {hub.url} holds acme/shop.")
@@ -93,6 +95,9 @@ def main() -> int:
             pull.apply_suggestions()
             again = _run_ci(pull, folder / "ci-2")
             console.print(f"[bold]5.[/] With the suggestion committed, CI says: [green]{again.stdout.splitlines()[-1]}")
+            if "--dashboard" in sys.argv:
+                print(f"\nThe dashboard has this run's story: {bot.dashboard_link()}")
+                input("Press Enter to end the demo. ")
     console.print("\nTo try it on a repository of your own that has a failing test:\n")
     console.print(f"    {SARGAM} fix path/to/repository\n", style="bold", markup=False, soft_wrap=True)
     return again.returncode

@@ -113,8 +113,9 @@ class Mirror:
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             root = Path(folder, self._remote.repository.name.split("/")[1])
             with self._lock:
-                self._git("clone", "--quiet", "--local", "--no-checkout", str(self.path), str(root))
-            git(root, "-c", "checkout.workers=0", "checkout", "--quiet", "--detach", commit, env=PLAIN)
+                in_parallel = "--config=checkout.workers=0"
+                self._git("clone", "--quiet", "--local", "--no-checkout", in_parallel, str(self.path), str(root))
+            git(root, "checkout", "--quiet", "--detach", commit, env=PLAIN)
             yield Checkout(root)
 
     def _commit(self, tree: str, parents: list[str], message: str, author: str) -> str:

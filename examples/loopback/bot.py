@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self, TypeVar
+from urllib.parse import urlsplit
 
 from bot.jobs.queue import Queue
 from bot.jobs.settings import ServiceSettings
@@ -62,6 +63,9 @@ class Bot:
     def run(self, *arguments: str) -> str:
         """Another `sargam` command, with the same settings."""
         return subprocess.check_output([SARGAM, *arguments], env=self.variables, text=True)
+
+    def dashboard_link(self) -> str:
+        return self.url + urlsplit(self.run("dashboard").strip()).path
 
     def wait_for(self, condition: Callable[[], T], seconds: float = 180) -> T:
         deadline = time.monotonic() + seconds

@@ -10,7 +10,7 @@ from bot.github.settings import GitHubSettings
 from bot.store.policies import set_policy
 from examples.loopback.bot import Bot
 from examples.loopback.hub import Hub
-from tests.bot.jobs.shop import BASE, GREETING_TEST
+from tests.bot.jobs.shop import BASE, GREETING_TEST, NO_PLUGINS
 
 names = itertools.count(1)
 
@@ -76,7 +76,7 @@ def bot(running_bot):
 def shop(bot, request):
     failed = request.session.testsfailed
     repository = bot.hub.create(f"team{next(names)}/shop")
-    repository.commit({"shop.py": BASE, "test_greeting.py": GREETING_TEST})
+    repository.commit({"shop.py": BASE, "test_greeting.py": GREETING_TEST} | NO_PLUGINS)
     bot.hub.install(repository)
     yield repository
     if request.session.testsfailed > failed and repository.installation in bot.hub.granted:

@@ -25,6 +25,8 @@ def test_total(price):
     assert total(price) == price + 5
 """
 SLOW_TEST = "import time\n\n\ndef test_total():\n    time.sleep(60)\n"
+NO_PLUGINS = {"pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload\n"}
+"""Loading the plugins of Sargam's own environment would double the cost of each pytest that a repair starts."""
 RED = {"shop.py": BROKEN, "test_total.py": TOTAL_TEST}
 LOG = "FAILED test_total.py::test_total[0] - NameError\n1 failed, 1 passed in 0.02s"
 LINT_LOG = "shop.py:1:1: D100 Missing docstring\nFound 1 error."

@@ -94,8 +94,8 @@ def test_a_fix_to_lines_that_only_the_base_has_is_not_offered(bot, shop):
 
 def test_a_fix_that_git_would_merge_into_another_function_is_tested_again_and_withheld(bot, shop):
     """The base adds a twin of a function. The fix belongs in the twin, and on the head only the original is there."""
-    body = "    price = int(price)\n    price = price + postage\n    price = abs(price)\n    return price\n\n\n"
-    original = f"POSTAGE = 5\n\n\ndef express(price, postage):\n{body}"
+    body = "    price = int(price)\n    price = price + POSTGAE\n    price = abs(price)\n    return price\n\n\n"
+    original = f"POSTAGE = 5\n\n\ndef express(price, POSTGAE):\n{body}"
     shop.commit({"rates.py": f"# Rates\n{original}"})
     pull = shop.open_pull({"test_total.py": TOTAL_TEST.replace("shop", "rates")})
     shop.commit({"rates.py": f"# Our rates\n{original}def total(price):\n{body}"})

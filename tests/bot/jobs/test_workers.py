@@ -11,7 +11,18 @@ from bot.store.tables import Heartbeat, Run
 from examples.loopback.bot import SARGAM, Bot
 from examples.loopback.hub import Hub
 from tests import packages
-from tests.bot.jobs.shop import BASE, FIXED, LOG, RED, TOTAL_TEST, answers, assert_suggests, check_text, rows
+from tests.bot.jobs.shop import (
+    BASE,
+    FIXED,
+    LOG,
+    NO_PLUGINS,
+    RED,
+    TOTAL_TEST,
+    answers,
+    assert_suggests,
+    check_text,
+    rows,
+)
 from tests.databases import postgres  # noqa: F401
 
 
@@ -24,7 +35,7 @@ def hub(tmp_path):
 
 def installed(hub, name, files=None):
     repository = hub.create(name)
-    repository.commit(files or {"shop.py": BASE})
+    repository.commit(files or {"shop.py": BASE} | NO_PLUGINS)
     hub.install(repository)
     return repository
 

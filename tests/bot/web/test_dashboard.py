@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from bot.reviews.markdown import block
 from bot.store.ledger import DAY
 from bot.store.tables import Offer, Outcome, Run, Visit
-from tests.bot.jobs.shop import BASE, BROKEN, FIXED, LOG, RED, rows, start_slow_repair
+from tests.bot.jobs.shop import BASE, BROKEN, LOG, RED, rows, start_slow_repair
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PAGES = ("", "repositories", "search", "charts")
@@ -130,8 +130,8 @@ def test_a_real_run_is_told_from_failure_to_verdict_and_code_stays_text(bot, sho
 
 def test_nobody_sees_a_repository_that_they_may_not_read(bot, shop):
     secret = bot.hub.create(f"{shop.owner}/vault", private=True)
-    secret.commit({"shop.py": BROKEN})
-    secret.open_pull({"shop.py": FIXED}, "Hush").merge()
+    secret.commit({"lock.py": "def opens(dial):\n    return dial == 1234\n"})
+    secret.open_pull({"lock.py": "def opens(dial):\n    return dial == 9876\n"}, "Hush").merge()
     bot.hub.install(secret)
     shop.readers.add("guest")
     bot.settle()
@@ -143,17 +143,17 @@ def test_nobody_sees_a_repository_that_they_may_not_read(bot, shop):
     with database(bot) as session:
         hidden = record(session, secret, 1, 0, Outcome.FIXED, 4321.0, "applied")
         shown = record(session, shop, 1, 0, Outcome.NO_FIX, story=story)
-    open_pages = [*PAGES, "search?q=return+price+%2B+POSTGAE", f"runs/{shown}"]
+    open_pages = [*PAGES, "search?q=return+dial+%3D%3D+1234", f"runs/{shown}"]
     closed_pages = [f"runs/{hidden}", f"repositories/{secret.name}"]
     closed_pages += [f"{page}?repository={secret.name}" for page in ("", "search", "charts")]
     guest, operator = signed_in(bot, "guest"), requests.Session()
-    operator.get(link := bot.run("dashboard").strip().replace("http://127.0.0.1:8000", bot.url))
+    operator.get(link := bot.dashboard_link())
     assert requests.get(link).status_code == 403, "a link works once"
 
     for path in open_pages + closed_pages:
         answers = [client.get(f"{bot.url}/{path}") for client in (requests, guest, operator)]
         assert [answer.status_code for answer in answers] == [401, 200 if path in open_pages else 404, 200], path
-        assert not any(word in answers[1].text for word in ("vault", "Hush", "72\u00a0min", "\u202e")), path
+        assert not any(word in answers[1].text for word in ("vault", "Hush", "9876", "72\u00a0min", "\u202e")), path
     assert all("Hush" in operator.get(f"{bot.url}/{path}").text for path in open_pages[-2:])
     assert "72\u00a0min" in operator.get(f"{bot.url}/charts?repository={secret.name}").text
 
