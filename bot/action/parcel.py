@@ -16,6 +16,8 @@ from worker.report import Change
 PREFIX = "sargam-"
 FILE = "sargam.json"
 LARGEST = 2 << 20
+MOST_LINES = 30_000
+"""Comparing two files can take memory in the product of their lengths."""
 MOST_ARTIFACTS = 20
 
 
@@ -39,6 +41,8 @@ class Parcel(BaseModel):
         changes = [Change(path, _read(remote, path, self.head), after) for path, after in self.files.items()]
         if any(change.before == change.after for change in changes):
             raise Unusable("it changes nothing")
+        if any(text.count(b"\n") > MOST_LINES for change in changes for text in (change.before, change.after)):
+            raise Unusable(f"it changes a file of over {MOST_LINES:,} lines")
         return changes
 
 

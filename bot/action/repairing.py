@@ -91,7 +91,7 @@ def _repair(job: Job, pull: Pull) -> tuple[Outcome, str, Parcel | None]:
             base=base,
             at=moved(mirror, job.command.at, pull.head, tested) if job.command and job.command.at else None,
             message=job.command.hint if job.command else "",
-            targets=_last_failed(root / project.folder),
+            targets=() if job.command else _last_failed(root / project.folder),
             budget=min(job.inputs.budget or own.budget or Request.budget, _seconds_left(job)),
             variables=variables,
             ports=job.inputs.open_ports,
@@ -151,7 +151,7 @@ def _project(job: Job, own: RepositorySettings, root: Path) -> Project:
 
 def _last_failed(folder: Path) -> tuple[str, ...]:
     """Pytest notes what failed in the step before, which spares us the wait for a whole suite."""
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, TypeError, AttributeError):
         noted = json.loads((folder / ".pytest_cache/v/cache/lastfailed").read_bytes())
         return tuple(sorted({test.partition("[")[0] for test in noted})[:MOST_TARGETS])
     return ()

@@ -24,7 +24,6 @@ from bot.store.modes import Mode
 from bot.store.tables import Offer, OfferedFile, Outcome, Run
 from index.errors import SargamError
 from index.git import GitError
-from worker.models.weights import own_folder
 from worker.report import Report
 from worker.request import Cancelled, Request
 from worker.sandbox.bubblewrap import SYSTEM_PATH
@@ -77,7 +76,6 @@ class Attempt:
             message=plan.message,
             targets=plan.targets,
             budget=plan.budget,
-            weights=own_folder(service.corpus, service.settings.home, desk.repository.name, desk.installation),
             repair_inherited=False,
             progress=self._watch.note,
             cancelled=self._cancelled,

@@ -75,6 +75,7 @@ def test_a_forged_or_oversized_artifact_posts_nothing(project, step, capsys, tmp
         parcel(fork, {"large.txt": ""}),
         parcel(fork, {"shop.py": BROKEN}),
         parcel(fork, {"shop.py": FIXED + " " * LARGEST}),
+        parcel(fork, {"shop.py": "\n" * 100_000}),
         "[" * 100_000,
         b"\xff\xfe",
     ]

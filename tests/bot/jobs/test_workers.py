@@ -63,7 +63,7 @@ def test_workers_share_postgresql_commands_go_first_and_a_killed_workers_job_is_
     name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(host=postgres, user="sargam", dbname="postgres", autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
-    shared = {"database_url": f"postgresql+psycopg://sargam@/{name}?host={postgres}", "worker_timeout": 4, "lanes": 1}
+    shared = {"database_url": f"postgresql://sargam@/{name}?host={postgres}", "worker_timeout": 4, "lanes": 1}
     with Bot(hub, tmp_path / "front", ("serve", "--port", "0", "--no-repairs"), **shared) as front:
         shop = installed(hub, "team/shop")
         red, green = shop.open_pull(RED, "Red"), shop.open_pull(RED | {"shop.py": FIXED}, "Green")
