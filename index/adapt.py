@@ -1,6 +1,6 @@
 """Proposes new versions of a line, or lines to insert, from counted edits and from replays of past patches."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -75,11 +75,11 @@ def insertions(
         past, layout, edit = _read_insertion(patch.above, patch.after, patch.below, gap.language)
         if layout:
             replayed.append(Adaptation(*replay_insertion(past, layout, gap, scope), edit, patch))
-    return _merged(counted, replayed, {gap.margins["↑"] + gap.above.text, gap.margins["↓"] + gap.below.text}, limit)
+    return _merged(counted, replayed, gap.around, limit)
 
 
 def _merged(
-    found: dict[str, Adaptation], replays: Iterable[Adaptation], idle: set[str], limit: int
+    found: dict[str, Adaptation], replays: Iterable[Adaptation], idle: Container[str], limit: int
 ) -> list[Adaptation]:
     """Counted edits and replays as one list, best first, without the `idle` texts that the code has already."""
     agreed: dict[str, Adaptation] = {}

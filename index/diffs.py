@@ -168,8 +168,8 @@ class _Functions:
     def around(self, position: int, code: str, replaced: bool) -> tuple[str, str]:
         """The opening line and the source of the function that `code` stands in, or opens."""
         number = position + 1
-        if replaced and self._opens(self._lines[number]):
-            return self._source(number)
+        if self._opens(first := code.partition("\n")[0]):
+            return self._source(self._lines.index(first, number)) if replaced else ("", "")
         while (indentation := margin(code)) and (number := self._outside(number, indentation)) >= 0:
             code = self._lines[number]
             if self._opens(code):

@@ -9,12 +9,12 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from bench.corpus.ingest import ingest_command, measure
+from bench.corpus.ingest import measure, sargam
 
 
 def dump(home: str) -> list[list[tuple]]:
     """Every column of every table of the corpus, but for the random name of the folder of vectors."""
-    queries = ("id, installation, name, private, serial FROM repositories", "* FROM commits", "* FROM patches")
+    queries = ("id, installation, name, private, serial, tip FROM repositories", "* FROM commits", "* FROM patches")
     with closing(sqlite3.connect(Path(home, "sargam.db"))) as database:
         return [database.execute(f"SELECT {query} ORDER BY 1, 2").fetchall() for query in queries]
 
@@ -24,7 +24,7 @@ def main() -> None:
     parser.add_argument("clone", type=Path)
     parser.add_argument("--trials", type=int, default=5)
     options = parser.parse_args()
-    command, draw = ingest_command(options.clone), random.Random(0)
+    command, draw = sargam("ingest", options.clone), random.Random(0)
     with tempfile.TemporaryDirectory() as home:
         seconds = measure(command, home)[0]
         expected = dump(home)

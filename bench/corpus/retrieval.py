@@ -2,12 +2,13 @@
 
 Each main line is cut at 60, 70, 80 and 90%. At each cut, everything before it is ingested, and the questions are
 one-line edits of code from before the next cut, at most three from a commit. Peers search the same one-line patches.
+The ceiling is a search that knows the answer, and returns any patch that replays to it.
 """
 
 import argparse
 import random
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -27,9 +28,11 @@ from index.languages import PYTHON
 from index.patch import Patch
 from index.schema import ONE_LINE, StoredPatch
 from index.search.pretrained import PretrainedEncoder
-from index.tokens import tokenize
+from index.tokens import spelling, tokenize
 
 Search = Callable[[Question], list[Patch]]
+
+NOTHING = Counts({})
 
 
 def rounds(clone: Path, count: int) -> Iterator[tuple[str, list[Question]]]:
@@ -62,13 +65,34 @@ def minilm(patches: list[Patch], encoder: PretrainedEncoder, known: dict[str, np
     return lambda question: _top(patches, vectors @ encoder.words([question.line])[0])
 
 
+def ceiling(patches: list[Patch]) -> Search:
+    by_growth = defaultdict(list)
+    for patch in patches:
+        before, after = spelling(patch.before), spelling(patch.after)
+        by_growth[len(after) - len(before)].append((patch, set(after)))
+
+    def search(question: Question) -> list[Patch]:
+        asked, line = spelling(question.line), Line(question.line, PYTHON)
+        gained = set(question.answer) - set(asked)
+        for patch, tokens in by_growth[len(question.answer) - len(asked)]:
+            if (
+                gained <= tokens
+                and question.rank(adapt(line, question.scope, PYTHON, NOTHING, NOTHING, [patch], 1)) == 1
+            ):
+                return [patch]
+        return []
+
+    return search
+
+
 def _top(patches: list[Patch], scores: np.ndarray) -> list[Patch]:
     return [patches[i] for i in np.argsort(-scores, kind="stable")[:REPLAYED]]
 
 
 def one_line_patches(corpus: Corpus) -> list[Patch]:
     with corpus.engine.connect() as connection:
-        query = select(StoredPatch.before, StoredPatch.after, StoredPatch.path).where(StoredPatch.shape == ONE_LINE)
+        query = select(StoredPatch.before, StoredPatch.after, StoredPatch.path)
+        query = query.filter_by(shape=ONE_LINE, language=PYTHON.name)
         distinct = {(row.before.strip(), row.after.strip()): Patch(*row) for row in connection.execute(query)}
     return list(distinct.values())
 
@@ -78,7 +102,7 @@ def main() -> None:
     parser.add_argument("clones", nargs="+", type=Path)
     parser.add_argument("--questions", type=int, default=50, help="at each cut of each clone")
     options = parser.parse_args()
-    encoder, nothing = PretrainedEncoder("sentence-transformers/all-MiniLM-L6-v2"), Counts({})
+    encoder = PretrainedEncoder("sentence-transformers/all-MiniLM-L6-v2")
     found: Counter[str] = Counter()
     asked = 0
     for clone in options.clones:
@@ -92,13 +116,14 @@ def main() -> None:
                     "Sargam": lambda question, history=history: history.replayable(question.line, question.function),
                     "BM25": bm25(patches),
                     "MiniLM": minilm(patches, encoder, known),
+                    "Ceiling": ceiling(patches),
                 }
                 for question in questions:
                     asked += 1
                     for name, search in searches.items():
                         line, nearest = Line(question.line, PYTHON), search(question)
-                        for label, team in (("replays", nothing), ("replays and counts", history.habits(PYTHON))):
-                            adapted = adapt(line, question.scope, PYTHON, nothing, team, nearest, 25)
+                        for label, team in (("replays", NOTHING), ("replays and counts", history.habits(PYTHON))):
+                            adapted = adapt(line, question.scope, PYTHON, NOTHING, team, nearest, 25)
                             found[f"{name}, {label}"] += question.rank(adapted) <= 25
         print(
             f"After {clone}, {asked} questions:",

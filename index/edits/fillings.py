@@ -16,6 +16,8 @@ Options = list[tuple[str, float]]
 
 # The chance that a hole's real filling is in scope at all.
 _IN_SCOPE = {"N": 0.5, "A": 0.5, "S": 0.1, "D": 0.4}
+# An inserted line usually brings names that the file has never had.
+_IN_SCOPE_AT_A_GAP = 0.25
 _NEAR_MISS = 300
 _MOST = 60
 
@@ -76,16 +78,16 @@ def _holes(right: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(word for word in right.split() if word[0] == "?"))
 
 
-def _ranked(kind: str, weights: Mapping[str, float]) -> Options:
-    positive = {text: weight for text, weight in weights.items() if weight > 0}
-    scale = _IN_SCOPE.get(kind, 1) / (sum(positive.values()) or 1)
+def _ranked(kind: str, weights: Mapping[str, float], share: float = 1) -> Options:
+    positive = {text: weight for text, weight in weights.items() if text and weight > 0}
+    scale = share * _IN_SCOPE.get(kind, 1) / (sum(positive.values()) or 1)
     return [(text, positive[text] * scale) for text in sorted(positive, key=positive.__getitem__, reverse=True)[:_MOST]]
 
 
 def gap_fillings(gap: Gap, scope: Scope) -> dict[str, Options]:
-    own = {kind: dict.fromkeys(names, 1.0) for kind, names in gap.variables.items()}
-    pools = scope.pools({name for names in own.values() for name in names})
-    return {kind: _ranked(kind, weights) for kind, weights in (pools | own).items()}
+    own = {kind: _ranked(kind, dict.fromkeys(names, 1.0)) for kind, names in gap.variables.items()}
+    pools = scope.pools({name for names in gap.variables.values() for name in names})
+    return own | {kind: _ranked(kind, weights, _IN_SCOPE_AT_A_GAP) for kind, weights in pools.items()}
 
 
 class Fillings:

@@ -28,13 +28,14 @@ class Gap:
     def __init__(self, above: str, below: str, language: Language) -> None:
         """Both sides are whole lines with their indentation. Blank lines and comments are passed over."""
         self.language = language
+        self.around = frozenset(f"{above}\n{below}".split("\n"))
         upper, lower = (
             next((line for line in lines if tokenize(line, language)), "")
             for lines in (above.split("\n")[::-1], below.split("\n"))
         )
         self.above, self.below = Line(upper.strip(), language), Line(lower.strip(), language)
         self.margins = {"↓": margin(lower), "↑": margin(upper)}
-        depths = {len(margin(line)) for line in f"{above}\n{below}".split("\n") if line.strip()}
+        depths = {len(margin(line)) for line in self.around if line.strip()}
         # Python's continuation lines line up at any column, and say nothing of its levels.
         narrow = 2 in depths or (language is not PYTHON and any(depth % 4 == 2 for depth in depths))
         self.level = "\t" if "\t" in margin(upper) + margin(lower) else "  " if narrow else "    "

@@ -51,6 +51,8 @@ class Line:
             elif kind in ("string", "number"):
                 word = word if language.characters else word.replace("'", '"')
                 word = word if word in language.literals else "$S" if kind == "string" else "$D"
+            elif not word.isascii():
+                word = "?"
             elif word in CLOSERS:
                 opened.append(i)
             elif opened and word == CLOSERS[self.texts[opened[-1]]]:

@@ -21,6 +21,11 @@ def build(root, commits):
     return root
 
 
+def grown(root, *triples, message="Fix it"):
+    """A history with one commit for each (above, inserted, below)."""
+    return edited(root, *((f"{a}\n{b}", f"{a}\n{new}\n{b}") for a, new, b in triples), message=message)
+
+
 def edited(root, *pairs, message="Fix it"):
     """A history with one commit for each (before, after), in files of their own."""
     start = {f"m{n}.py": f"{before}\n" for n, (before, _) in enumerate(pairs)}
@@ -35,7 +40,9 @@ def contents(corpus):
     """Everything stored, but for the serials, which record only the order of writing."""
     columns = [column for column in StoredPatch.__table__.c if column.name not in ("serial", "repository")]
     with corpus.engine.connect() as connection:
-        commits = connection.execute(select(StoredCommit.sha, StoredCommit.reverts, StoredCommit.skipped))
+        commits = connection.execute(
+            select(StoredCommit.sha, StoredCommit.reverts, StoredCommit.skipped, StoredCommit.functions)
+        )
         return sorted(map(repr, commits)), sorted(map(tuple, connection.execute(select(*columns))))
 
 

@@ -6,12 +6,15 @@ import threading
 import time
 
 import pytest
+from sqlalchemy import select
 
 from index import corpus as corpus_module
 from index.adapt import Scope
 from index.corpus import Corpus, PullRequest, ReviewComment
 from index.errors import SargamError
 from index.git import git
+from index.languages import PYTHON
+from index.schema import StoredHabits
 from tests.index.histories import build, changes, contents, edited
 from tests.repositories import AUTHOR, commit
 
@@ -31,6 +34,17 @@ def test_learning_again_adds_only_what_is_new(corpus, clone):
     commit(clone, {"a.py": "x = 3\n"})
     learned = history.learn(clone)
     assert (learned.commits, learned.patches) == (1, 1)
+
+
+def test_the_newest_commits_can_be_learned_alone_and_the_rest_later(corpus, clone, monkeypatch):
+    history = corpus.history_of_clone(churn(clone, 20))
+    assert [history.learn(clone, newest=newest).commits for newest in (5, 5, 0)] == [5, 0, 14]
+    listed, list_ancestry = [], corpus_module.list_ancestry
+    monkeypatch.setattr(
+        corpus_module, "list_ancestry", lambda *a, **k: listed.append(list_ancestry(*a, **k)) or listed[0]
+    )
+    assert history.learn(build(clone, [("One more", {"m0.py": "value = 0\n"})])).commits == 1
+    assert len(listed[0].moments) == 1
 
 
 def test_only_ancestors_of_the_head_are_learned(corpus, clone):
@@ -120,6 +134,13 @@ def test_a_revert_that_is_not_an_exact_undoing_also_drops_the_patch(corpus, clon
     assert changes(corpus) == {("limit = 99", "limit = 11")}
 
 
+def test_removing_an_added_method_or_restoring_a_signature_undoes_it(corpus, clone):
+    start = "class A:\n    def f(self, a):\n        pass\n"
+    changed = start.replace("a)", "a, b)") + "    def g(self):\n        return 1\n"
+    corpus.history("a").learn(build(clone, [("Change", {"a.py": text}) for text in (start, changed, start)]))
+    assert changes(corpus) == {("def f(self, a, b):", "def f(self, a):"), ("def g(self):\n        return 1", "")}
+
+
 def test_rewritten_history_adds_no_duplicates(corpus, clone):
     commit(clone, {"a.py": "x = 1\n"})
     commit(clone, {"a.py": "x = 2\n"})
@@ -178,9 +199,13 @@ def test_forgetting_leaves_no_trace_and_spares_the_rest(corpus, clone, tmp_path,
     edited(tmp_path / "other", ("kept = 1", "kept = 2"))
     gone, sibling = corpus.history("acme/a", installation=1), corpus.history("acme/b", installation=1)
     gone.learn(clone)
+    assert len(sibling.habits(PYTHON))
     corpus.history("acme/a", installation=2).learn(tmp_path / "other")
     assert corpus.forget("acme/a", installation=1) == ["acme/a"]
     assert not gone.search("zanzibar = a - b")
+    assert not len(sibling.habits(PYTHON))
+    with corpus.engine.connect() as connection:
+        assert not connection.scalar(select(StoredHabits.size))
     assert changes(corpus) == {("kept = 1", "kept = 2")}
     assert len(list(sargam_home.glob("vectors/*/*.faiss"))) == 1
     if corpus.engine.name == "sqlite":
@@ -203,6 +228,9 @@ def test_a_clone_without_blobs_is_counted_and_fetches_nothing(corpus, clone, tmp
     git(tmp_path, "clone", "-q", "--bare", "--filter=blob:none", clone.as_uri(), "partial")
     corpus.history("a").learn(tmp_path / "partial")
     assert corpus.sizes()[0].skipped == {"missing object": 2}
+    corpus.history("a").retry_missing()
+    assert corpus.history("a").learn(clone).patches == 2
+    assert not corpus.sizes()[0].skipped
 
 
 def test_no_query_crosses_an_installation_or_leaks_private_code(corpus, tmp_path):
@@ -212,6 +240,7 @@ def test_no_query_crosses_an_installation_or_leaks_private_code(corpus, tmp_path
     for mark in marks:
         pairs = [
             ("total = count + 1", f"total = {mark}_call(count, '{mark}')"),
+            ("start(job)\nfinish(job)", f"start(job)\n{mark}_log(job)\nfinish(job)"),
             (f"if {mark}:", f"if {mark}.{mark}_ok:"),
         ]
         edited(tmp_path / mark, *pairs, message=f"Fix the total for {mark}")
@@ -236,7 +265,8 @@ def test_no_query_crosses_an_installation_or_leaks_private_code(corpus, tmp_path
             target = draw.choice(marks)
             line, intent = draw.choice([("total = count + 1", ""), (f"if {target}:", ""), ("", f"total {target}")])
             answer = repr(history.search(line, intent=intent, limit=50))
-            answer += repr(history.adapt("total = count + 1", Scope({"n": 1}), intent=intent))
+            answer += repr(history.adapt("total = count + 1", Scope({"n": 1}), intent=intent, limit=20))
+            answer += repr(history.insertions("start(task)", "finish(task)", Scope({"n": 1}), limit=20))
             seen = {mark for mark in marks if mark in answer}
             assert seen == allowed
             allowed_seen += len(seen - {asker})

@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+from index.diffs import MAX_FUNCTION
 from index.errors import SargamError
 from index.git import git
 from index.history import read_history
@@ -35,6 +36,33 @@ def test_an_edit_has_its_place_function_and_context(clone):
     assert (edit.before, edit.after, edit.line, edit.language) == (*FIX, 11, "python")
     assert (edit.function, edit.below) == ("def total(items):", "done()")
     assert edit.above == "    step6()\n    step7()\n    step8()"
+    assert edit.function_source == f"def total(items):\n{padding}    return count - 1"
+
+
+def test_each_edit_has_its_own_function_and_a_long_one_is_cut(clone):
+    long = "".join(f"        step_number_{n}(with_an_argument, and_another)\n" for n in range(300))
+    old = f"class A:\n    def f(self, a=1):\n        return 2\n\n    def g(self):\n{long}        return 3\n"
+    [f, g], _ = change(clone, old, old.replace("=1", "=5").replace("return 3", "return 7"))
+    assert f.function_source == "    def f(self, a=1):\n        return 2"
+    assert (g.function, g.above.count("\n")) == ("def g(self):", 2)
+    assert old.partition("\n\n")[2].startswith(g.function_source + "\n")
+    assert MAX_FUNCTION - 100 < len(g.function_source) <= MAX_FUNCTION
+
+
+@pytest.mark.parametrize(
+    ("path", "function"),
+    [
+        ("A.java", "  public int f(int a) {\n    // why\n    if (a > 0) {\n      return a - 1;\n    }\n  }"),
+        ("a.go", "func f(a int) int {\n\treturn a - 1\n}"),
+        ("a.rs", "pub fn f(a: i32) -> i32\n{\n    a - 1\n}"),
+        ("a.js", "function f(a) {\n  return a - 1; // why\n}"),
+    ],
+    ids=["java", "go", "rust", "javascript"],
+)
+def test_other_languages_have_their_own_functions_and_comments(clone, path, function):
+    old = f"{function}\n\n{function.replace('f(', 'g(').replace('- 1', '* 2')} // old\n"
+    [edit], skipped = change(clone, old, old.replace("- 1", "+ 1").replace("old", "new"), path)
+    assert (edit.function_source, skipped) == (function, {"formatting or comment": 1})
 
 
 def test_a_line_after_a_function_is_not_inside_it(clone):
@@ -174,10 +202,12 @@ def test_the_users_git_settings_change_nothing(clone):
 
 def test_credentials_are_dropped_from_context_and_messages(clone):
     secret = "API_KEY = 'abcd1234efgh'\n"
-    commit(clone, {"a.py": secret + OLD + secret})
-    commit(clone, {"a.py": secret + NEW + secret}, f"Fix the count\n\n{secret}")
+    # The function holds one far from the edit, with its value on a line of its own.
+    rest = "    step()\n" * 5 + "    login({'password':\n        'abcd1234'})\n" + secret
+    commit(clone, {"a.py": secret + OLD + rest})
+    commit(clone, {"a.py": secret + NEW + rest}, f"Fix the count\n\n{secret}")
     [found] = read_history(clone)
-    assert found.edits
+    assert found.edits[0].function_source.endswith("step()")
     assert "abcd1234" not in repr(found)
 
 

@@ -4,7 +4,7 @@ import string
 import faiss
 import pytest
 
-from index.corpus import Corpus
+from index.corpus import EVERYTHING, Corpus
 from index.errors import SargamError
 from index.search import vectors
 from tests.index.histories import build, edited
@@ -35,6 +35,19 @@ def test_search_by_line_function_intent_and_language(history):
     assert afters(history.search(function="def bisect(items):\n    pass")) == [PAIRS[1][1]]
     assert history.search("while low < high:", language="python")
     assert not history.search("while low < high:", language="java")
+
+
+def test_a_function_finds_and_orders_the_patches_to_ones_like_it(corpus, clone):
+    bodies = ["def f(order):\n    tax = order.rate * order.price", "def f(stream):\n    chunk = stream.read(size)"]
+    pairs = [(f"{body}\n    return n - 1", f"{body}\n    return n - {2 + k}") for k, body in enumerate(bodies)]
+    history = corpus.history("a")
+    history.learn(edited(clone, *pairs))
+    for before, _ in pairs:
+        asked = before.replace("f(", "other(")
+        for hits in (history.search("return n - 1", asked), corpus.find(EVERYTHING, asked, None, 5)):
+            assert hits[0].patch.function_source == before
+            assert hits[0].score > hits[1].score
+    assert not history.search(function="def zebra():\n    yield quantum")
 
 
 def test_a_query_that_matches_nothing_returns_nothing(history):
