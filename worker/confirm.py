@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from worker.project import Command
 from worker.report import Change
 from worker.reproduce import Failure
-from worker.runners.fresh import run_fresh
 from worker.runners.results import COMMAND, Run, file_of, within
 from worker.workspace import Workspace
 
@@ -33,20 +32,23 @@ def confirm_changes(workspace: Workspace, failure: Failure, changes: Sequence[Ch
     slowest = max((result.seconds for result in baseline.results.values() if not result.hung), default=0)
     slow = any(target.hung or target.collector for target in failure.targets)
     hang = max(10 * slowest, workspace.request.budget / (12 if slow else 30))
-    whole = baseline.complete and failure.suite_seconds < workspace.left
+    # Other runners than pytest get no further than a test that hangs.
+    held_up = (
+        baseline.status is None and any(target.hung for target in failure.targets) and not workspace.request.targets
+    )
+    whole = (baseline.complete or held_up) and failure.suite_seconds < workspace.left
     tests = None if whole else _affected(failure, changes)
     scope = sorted(set(map(file_of, tests or ())))
     only = None if any(target.collector for target in failure.targets) else tests
-    arguments = (workspace.sandbox, workspace.command, files, workspace.left, workspace.check)
-    run = run_fresh(*arguments, hang=hang, tests=only, scope=scope)
+    run = workspace.afresh(files, workspace.left, hang=hang, tests=only, scope=scope)
 
     expected = [test for test in baseline.passed if whole or test in (tests or ())]
     broken = {test for test in run.failed if test not in failure.excused and test not in failure.names}
     broken |= {test for test in expected if run.complete and not _still_passes(run, test)}
     unseen = [test for test in broken if test not in baseline.results and "::" in test]
     if unseen and not baseline.complete:
-        arguments = (workspace.sandbox, workspace.command, {}, workspace.left, workspace.check)
-        broken -= set(run_fresh(*arguments, hang=hang, tests=unseen, scope=sorted(set(map(file_of, unseen)))).failed)
+        scope = sorted(set(map(file_of, unseen)))
+        broken -= set(workspace.afresh({}, workspace.left, hang=hang, tests=unseen, scope=scope).failed)
     # A wrapper may fail for reasons of its own, such as a linter that runs after the tests.
     exits_well = run.status == 0 or bool(run.failed) or not whole
     passed = run.complete and exits_well and not broken and targets_pass(failure, run)
@@ -64,6 +66,11 @@ def _still_passes(run: Run, test: str) -> bool:
 def targets_pass(failure: Failure, run: Run) -> bool:
     passed = set(run.passed)
     for target in failure.targets:
+        if target.test == COMMAND and COMMAND not in run.results:
+            # What failed as a whole, by not compiling perhaps, now reports its tests one by one.
+            if run.status != 0 or run.failed:
+                return False
+            continue
         if not target.collector:
             if target.test not in passed:
                 return False
@@ -78,14 +85,20 @@ def targets_pass(failure: Failure, run: Run) -> bool:
 def _affected(failure: Failure, changes: Sequence[Change]) -> list[str]:
     paths = {change.path for change in changes}
     covering = [test for test, lines in failure.passing.items() if any(path in paths for path, _ in lines)]
-    return [test for test in (*failure.names, *covering) if test != COMMAND]
+    results = failure.baseline.results
+    beside = [test for test in failure.baseline.passed if file_of(test) in map(file_of, failure.names)]
+    quick = [test for test in beside if results[test].seconds < 0.1][:200]
+    return [test for test in dict.fromkeys((*failure.names, *covering, *quick)) if test != COMMAND]
 
 
 def _check_holds(workspace: Workspace, check: Command, files: dict[str, bytes]) -> bool:
+    if workspace.failing_checks.get(check):
+        return True
     status = workspace.run(check, files)[0]
     if status is None or status == 0:
         return status == 0
-    already_fails = workspace.run(check, {})[0] not in (0, None)
-    if already_fails:
+    if check not in workspace.failing_checks:
+        workspace.failing_checks[check] = workspace.run(check, {})[0] not in (0, None)
+    if workspace.failing_checks[check]:
         workspace.notes.append(f"`{shlex.join(check)}` fails without the fix too, and was left out of the verdict.")
-    return already_fails
+    return workspace.failing_checks[check]

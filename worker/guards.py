@@ -2,12 +2,15 @@
 
 import re
 from collections import Counter
-from keyword import iskeyword
+from functools import lru_cache
 
-from index.tokens import tokenize
-from worker.candidate import Candidate, count_tokens, spelling
+from index.languages import PYTHON
+from index.languages.language import words
+from index.tokens import spelling, tokenize
+from worker.candidate import Candidate
 from worker.clues import Clues
 from worker.reproduce import Failure
+from worker.runners.results import COMPILE_ERROR
 from worker.source import Source
 from worker.syntax import ancestors, first_line, last_line
 from worker.usage import dead_statements, undefined
@@ -30,39 +33,76 @@ _ESCAPES = frozenset(
     }
 )
 _PLAIN_LITERALS = frozenset({"0", "1", "2", '""'})
+_OTHER_ESCAPES = words("Exit halt assumeTrue Assume junit jest vitest testing cfg unsafe except Function")
+_SILENCING = re.compile(
+    r"type:\s*ignore|noqa|(pyright|mypy|ruff|pylint|flake8):|no_type_check|@ts-|eslint-disable|biome-ignore|nolint"
+    r"|@SuppressWarnings|#!?\[(allow|expect)\(|lint:ignore|\bas (any|unknown|never)\b"
+)
+_ANYTHING = words("Any any object Object unknown never cast interface TYPE_CHECKING")
+_NEEDLESS = re.compile(
+    r"unused|not used|never (used|read)|unreachable|duplicate|redefin|already defined", re.IGNORECASE
+)
 
 
 def hides_the_failure(candidate: Candidate, failure: Failure, clues: Clues) -> bool:
-    source = candidate.site.source
+    source, syntax = candidate.site.source, candidate.site.source.syntax
     gained, lost = candidate.gained, candidate.lost
     touched = {number for edit in candidate.edits for number in range(edit.first, edit.stop)}
-    statements = [statement for number in touched if (statement := source.syntax.statement(number))]
-    if _ESCAPES.intersection(gained) or "assert" in lost or lost["raise"] or gained["try"] > lost["try"]:
+    if _ESCAPES.intersection(gained) or "assert" in lost or lost["raise"]:
         return True
-    if any(statement.node.type == "assert_statement" for statement in statements) and not source.syntax.root.has_error:
+    if any(map(syntax.asserts, touched)) and not syntax.root.has_error:
         return True
-    if "sleep(" in candidate.old_code and any(target.hung for target in failure.targets):
+    if "sleep(" in candidate.old_code.lower() and any(target.hung for target in failure.targets):
         # The test may be slow and not endless.
+        return True
+    if source.language is not PYTHON and _evades(candidate):
+        return True
+    complaints = [target.message for target in failure.targets if target.kind == COMPILE_ERROR]
+    if complaints and _silences(candidate, complaints[0]):
         return True
     return _swallows(candidate, failure) or _special_case(candidate, clues)
 
 
-def _swallows(candidate: Candidate, failure: Failure) -> bool:
-    """Whether a handler is widened to catch anything, or to catch the very error and then do nothing about it."""
-    gained = candidate.gained
-    if not re.search(r"^\s*except\b", candidate.new_code, re.MULTILINE):
+def _evades(candidate: Candidate) -> bool:
+    """Whether it edits a test that shares the file, or drops an error that is passed as a value."""
+    gained, lost = candidate.gained, candidate.lost
+    if any(edit.first in candidate.site.source.syntax.test_lines for edit in candidate.edits):
+        return True
+    unchecked = lost["err"] and (gained["_"] or gained["None"] or lost["return"])
+    return bool(unchecked or lost["Err"] or lost["Errorf"] or _OTHER_ESCAPES.intersection(gained))
+
+
+def _silences(candidate: Candidate, complaint: str) -> bool:
+    """Whether a compiler or a checker is only kept from seeing the fault: by a comment, a cast or less code."""
+    gained, lost, name = candidate.gained, candidate.lost, candidate.site.source.language.name
+    if len(_SILENCING.findall(candidate.new_code)) > len(_SILENCING.findall(candidate.old_code)):
+        return True
+    unchecked = name == "typescript" and (
+        gained["as"] or (re.search(r"[\w)\]]![^=]", candidate.new_code) and gained["not"])
+    )
+    if unchecked or (_ANYTHING.intersection(gained) and not any(word in complaint for word in _ANYTHING & set(gained))):
+        return True
+    if _NEEDLESS.search(complaint) or candidate.site.source.syntax.root.has_error:
         return False
-    if (
-        gained["except"]
-        or gained["Exception"]
-        or gained["BaseException"]
-        or re.search(r"except\s*:", candidate.new_code)
-    ):
+    return bool(lost["->"] or lost[":"] > gained[":"] or not candidate.new_code.strip())
+
+
+def _swallows(candidate: Candidate, failure: Failure) -> bool:
+    """Whether a handler is added or widened to catch anything, or to catch the very error and do nothing about it."""
+    gained, code = candidate.gained, candidate.new_code
+    if gained["try"] > candidate.lost["try"] or gained["except"]:
+        handlers = re.findall(r"^\s*except\b(.*)\n\s*(\w*)", code, re.MULTILINE)
+        harmless = (error == " StopIteration:" or (first == "raise" and error != ":") for error, first in handlers)
+        return not handlers or not all(harmless)
+    if not re.search(r"^\s*except\b|\bcatch\s*\(", code, re.MULTILINE):
+        return False
+    if re.search(r"except\s*:", code) or any(gained[name] for name in ("Exception", "BaseException", "Throwable")):
         return True
     statement = candidate.site.statement
     handler = next(ancestors(statement.node, "except_clause"), None) if statement else None
     body = candidate.site.source.text(first_line(handler) + 1, last_line(handler)).strip() if handler else ""
-    return body in ("pass", "continue", "...") and any(gained[target.kind] for target in failure.targets)
+    idle = body.rstrip("};\n\t ") in ("pass", "continue", "...") or body == "}"
+    return idle and any(gained[target.kind] for target in failure.targets)
 
 
 def _special_case(candidate: Candidate, clues: Clues) -> bool:
@@ -73,13 +113,15 @@ def _special_case(candidate: Candidate, clues: Clues) -> bool:
         return False
     source = candidate.site.source
     function = source.syntax.function(candidate.site.line)
-    borrowed -= count_tokens(source.text(first_line(function), last_line(function))).keys() if function else set()
+    language = source.language
+    borrowed -= set(spelling(source.text(first_line(function), last_line(function)), language)) if function else set()
+    old = [token for token in tokenize(candidate.old_code, language) if token.text != ";"]
+    was_constant = len(old) == 2 and old[1].kind != "name"
     for line in candidate.new_code.splitlines():
-        tokens = count_tokens(line)
-        was_constant = len(tokenize(candidate.old_code)) == 2 and tokenize(candidate.old_code)[1].kind != "name"
-        constant = "return" in tokens and all(token.kind != "name" for token in tokenize(line)) and not was_constant
+        tokens = spelling(line, language)
+        constant = "return" in tokens and all(token.kind != "name" for token in tokenize(line, language))
         new_condition = any(gained[word] for word in ("if", "elif", "and", "or"))
-        if borrowed.intersection(tokens) and (constant or new_condition):
+        if borrowed.intersection(tokens) and ((constant and not was_constant) or new_condition):
             return True
     return False
 
@@ -89,11 +131,15 @@ def spoils_the_code(candidate: Candidate) -> bool:
     before, after = map(dead_statements, candidate.functions) if candidate.functions else (0, 0)
     if after > before:
         return True
-    return bool(
-        (undefined(candidate.fixed_source.syntax.root) - undefined(candidate.site.source.syntax.root)).intersection(
-            candidate.lost
-        )
-    )
+    if not any(token.isidentifier() for token in candidate.lost):
+        return False
+    newly = undefined(candidate.fixed_source.syntax.root) - _undefined_before(candidate.site.source)
+    return bool(newly.intersection(candidate.lost))
+
+
+@lru_cache(maxsize=64)
+def _undefined_before(source: Source) -> set[str]:
+    return undefined(source.syntax.root)
 
 
 def undoes_the_branch(workspace: Workspace, candidate: Candidate) -> bool:
@@ -112,11 +158,11 @@ def undoes_the_branch(workspace: Workspace, candidate: Candidate) -> bool:
         return True
     added, left = Counter(head) - Counter(base), Counter(fixed) - Counter(base)
     # Putting one new name for another corrects the branch, where putting `>=` for a new `<` reverses it.
-    renames = any(token.isidentifier() and not iskeyword(token) for token in left)
+    renames = any(candidate.is_name(token) for token in left)
     return bool(added and left) and not added & left and not renames
 
 
 def _tokens(source: Source) -> list[str]:
     margins = {statement.first: source.margin(statement.first) for statement in source.syntax.statements}
     marked = (f"{'$' * len(margins.get(number, ''))} {line}" for number, line in enumerate(source.lines, 1))
-    return spelling("\n".join(marked))
+    return spelling("\n".join(marked), source.language)

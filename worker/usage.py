@@ -19,13 +19,13 @@ def is_bound(node: Node) -> bool:
         node = node.parent
     holder = node.parent.type if node.parent else ""
     assigned = is_field(node, "left") and holder in ("assignment", "for_statement", "for_in_clause")
-    parameter = holder.endswith("parameters") or (holder.endswith("parameter") and not node.prev_sibling)
+    parameter = holder.endswith("parameters") or (holder.endswith("parameter") and not node.prev_named_sibling)
     return assigned or parameter or holder == "as_pattern_target"
 
 
 def unread(function: Node) -> set[str]:
     names = [node for node in walk(function) if is_variable(node)]
-    return set(map(text, names)) - {text(node) for node in names if not is_bound(node)} - {"self", "cls", "_"}
+    return set(map(text, names)) - {text(node) for node in names if not is_bound(node)} - {"self", "cls", "this", "_"}
 
 
 def undefined(module: Node) -> set[str]:

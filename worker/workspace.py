@@ -17,10 +17,13 @@ from worker.branch import find_base, read_branch, repository_root
 from worker.project import Command
 from worker.report import Change
 from worker.request import Cancelled, Request
-from worker.runners.command import own_pytest
+from worker.runners.command import lacks_pytest, own_command
+from worker.runners.command_lane import CommandLane, Ground, LeadsToPytest
 from worker.runners.fresh import finish, run_fresh
 from worker.runners.lane import Lane
-from worker.runners.results import Run
+from worker.runners.protocol import TestLane
+from worker.runners.results import COMMAND, COMPILE_ERROR, Run
+from worker.runners.tools import runner_for
 from worker.sandbox.sandbox import Sandbox, open_sandbox
 from worker.source import Source
 
@@ -36,16 +39,18 @@ class Workspace:
         self.request, self.sandbox, self.began = request, sandbox, began
         self.snapshot = snapshot = sandbox.snapshot
         self.branch = read_branch(snapshot, base, request.base is not None)
-        folders = [snapshot.checkout / request.project.folder, snapshot.checkout]
-        self.command = request.project.test or own_pytest(folders, request.variables)
-        # A service on the host cannot be had once for each core, and candidates would meet in it.
-        cores = 1 if request.ports else min(len(os.sched_getaffinity(0)), _MOST_LANES)
-        self.lanes = [Lane(sandbox, self.command, self.check) for _ in range(cores)]
+        self.command = request.project.test or own_command(
+            snapshot.checkout, request.project.folder, snapshot.files, request.variables
+        )
         self.notes: list[str] = []
         self.test_files: set[str] = set()
         """Files seen to hold tests, whatever their names."""
+        self.failing_checks: dict[Command, bool] = {}
+        """Whether each of the project's checks fails on the unpatched code, once that has been tried."""
         self.closed = threading.Event()
         self._sources: dict[str, Source | None] = {}
+        self.lanes: list[TestLane] = []
+        self._open_lanes(pytest=any(re.search(r"\bpy\.?test\b(?![-/.])", word) for word in self.command))
 
     @property
     def elapsed(self) -> float:
@@ -62,11 +67,54 @@ class Workspace:
 
     def run(self, command: Command, files: Mapping[str, bytes], services: bool = True) -> tuple[int | None, str]:
         """Runs a command that is no test in a sandbox of its own, for its exit status and the end of its output."""
-        process = self.sandbox.start(command, files=files, services=services)
+        caches = self.sandbox.caches(command)
+        process = self.sandbox.start(
+            command, files=files, variables=caches.variables, mounts=caches.mounts, services=services
+        )
         return finish(process, time.monotonic() + self.left, self.check), process.output
+
+    def first_run(self, seconds: float, **job: Any) -> Run:
+        """Runs the unpatched tests. If the command turns out to need the other kind of lane, it gets that kind."""
+        deadline = time.monotonic() + seconds
+        try:
+            run = self.lanes[0].run({}, seconds, **job)
+        except LeadsToPytest:
+            self._open_lanes(pytest=True)
+            return self.lanes[0].run({}, deadline - time.monotonic(), **job)
+        if lacks_pytest(run, self.command) and not self.request.project.test and self._uses_unittest_alone():
+            start = ("-s", "tests") if self._has("tests/") and not self._has("tests/__init__.py") else ()
+            self.command = (self.command[0] if self.command[1:] else "python3", "-m", "unittest", "discover", *start)
+        elif self.lanes[0].forks or run.results[COMMAND].kind != COMPILE_ERROR:
+            return run
+        self._open_lanes(pytest=False, may_be_pytest=False)
+        return self.lanes[0].run({}, deadline - time.monotonic(), **job)
+
+    def _has(self, start: str) -> bool:
+        prefix = f"{self.request.project.folder}/{start}".removeprefix("./")
+        return any(path.startswith(prefix) for path in self.snapshot.files)
+
+    def _uses_unittest_alone(self) -> bool:
+        tests = [self.snapshot.read(path) for path in self.snapshot.files if re.search(r"(^|/)test[^/]*\.py$", path)]
+        return bool(tests) and all(b"unittest" in test and b"pytest" not in test for test in tests)
+
+    def _open_lanes(self, pytest: bool, may_be_pytest: bool = True) -> None:
+        for lane in self.lanes:
+            lane.close()
+        # A service on the host cannot be had once for each core, and candidates would meet in it.
+        cores = range(1 if self.request.ports else min(len(os.sched_getaffinity(0)), _MOST_LANES))
+        if pytest:
+            self.lanes = [Lane(self.sandbox, self.command, self.check) for _ in cores]
+            return
+        runner = runner_for(self.command, self.snapshot, self.request.project.folder)
+        runner.notes = self.notes
+        changed = [*self.branch.on_base, *self.branch.added]
+        ground = Ground(runner, self.sandbox, self.check, lambda: self.left, self.editable, changed, may_be_pytest)
+        self.lanes = [CommandLane(ground) for _ in cores]
 
     def afresh(self, files: Mapping[str, bytes], seconds: float, **job: Any) -> Run:
         """The user's command in a fresh process. Any thread may call this while the lanes are busy."""
+        if isinstance(self.lanes[0], CommandLane):
+            return self.lanes[0].afresh(files, seconds, **job)
         return run_fresh(self.sandbox, self.command, files, seconds, self.check, **job)
 
     def adopt(self, change: Change) -> None:

@@ -40,6 +40,7 @@ GO = Language(
     ),
     tests=r"_test\.go$",
     debugging=r"\s*(fmt\.Print|println\()",
+    statements="(statement_list (_) @statement)",
     marker='if !sargam{1}[{2}] {{ sargam{1}[{2}] = true; println("@@{0}@@") }};',
     marker_state="var sargam{1} [1 << 16]bool",
     phrases=Phrases(
@@ -54,6 +55,9 @@ GO = Language(
         empties=("nil", "0", "1", '""', "true", "false"),
         slices=("{0}[{1}:]", "{0}[:{1}]"),
         collections=((r"(?:make\()?\[\]", "{0} = append({0}, {1})"),),
+        imports={
+            'import "{0}"': "bufio bytes context errors fmt io math os regexp slices sort strconv strings sync time"
+        },
         opening="if {0} {{",
         end="",
     ),

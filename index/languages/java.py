@@ -49,6 +49,8 @@ JAVA = Language(
     ),
     tests=r"(^|/)src/(it|\w*Test|testFixtures)/|(^|/)Test[A-Z]\w*\.java$|(Tests?|TestCase|[a-z]IT|_TEST)\.java$",
     debugging=r"\s*(System\.(out|err)\.print|\w+\.printStackTrace\()",
+    statements="""(block (_) @statement) (constructor_body (statement) @statement)
+        (switch_block_statement_group (statement) @statement)""",
     marker='if (System.getProperties().putIfAbsent("@{0}", "") == null) System.err.println("@@{0}@@");',
     phrases=Phrases(
         alike=braces.ALIKE
@@ -64,6 +66,17 @@ JAVA = Language(
         empties=("null", "0", "1", '""', "true", "false"),
         bounds=("Math.max({1}, {0})", "Math.min({1}, {0})"),
         slices=("{0}.substring({1})", "{0}.subList({1}, {0}.size())", "java.util.Arrays.copyOf({0}, {1})"),
+        comparisons={"==": "{0}.equals({1})", "!=": "!{0}.equals({1})"},
+        bare_members=True,
+        imports={
+            "import java.util.{0};": """List ArrayList LinkedList Map HashMap TreeMap LinkedHashMap Set HashSet TreeSet
+                Queue Deque ArrayDeque PriorityQueue Arrays Collection Collections Comparator Iterator Objects Optional
+                Locale Random UUID""",
+            "import java.util.stream.{0};": "Collectors Stream IntStream",
+            "import java.util.function.{0};": "Function Predicate Supplier Consumer",
+            "import java.io.{0};": "File IOException InputStream OutputStream",
+            "import java.math.{0};": "BigDecimal BigInteger",
+        },
         collections=((r"new \w*(?:List|Set|Deque|Stack)\b.*\(\)", "{0}.add({1})"),),
     ),
 )

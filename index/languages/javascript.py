@@ -46,10 +46,12 @@ JAVASCRIPT = Language(
     ),
     tests=r"(^|/)(spec|__mocks__|e2e|cypress)/|(^|[/._-])(test|spec|config)\.\w+$|(^|/)(test-[^/]*|\.\w+rc\.\w+)$",
     debugging=r"\s*(console\.(log|debug)\(|debugger\b)",
+    statements=r"""(statement_block (_) @statement) (switch_case body: (_) @statement)
+        (switch_default body: (_) @statement) (program (_) @statement (#match? @statement "^[^{]*=>\\s*[^{\\s]"))""",
     marker='globalThis["@{0}"] || (globalThis["@{0}"] = 1, process.stderr.write("@@{0}@@\\n"));',
     phrases=Phrases(
-        alike=braces.ALIKE
-        + """   <,<=,>,>=,===,!==   ==,===   !=,!==   ||,??   *,**   if,while   const,let   in,of   null,undefined
+        alike=braces.ALIKE.replace(">=,==,!=", ">=,===,!==")
+        + """   ==,!=,===   !=,!==   ||,??   *,**   if,while   const,let   in,of   null,undefined
         some,every   find,filter,findIndex   map,forEach,filter   push,unshift   pop,shift   slice,splice
         keys,values,entries   startsWith,endsWith,includes   indexOf,lastIndexOf   toLowerCase,toUpperCase
         trim,trimStart,trimEnd   replace,replaceAll   padStart,padEnd   parseInt,parseFloat   length,size""",

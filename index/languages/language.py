@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 
@@ -27,6 +27,12 @@ class Phrases:
     scalings: tuple[str, ...] = ("* 2", "/ 2", "% 2")
     collections: tuple[tuple[str, str], ...] = ()
     """For each kind of collection: a pattern for an empty one, and a template that adds `{1}` to it."""
+    comparisons: Mapping[str, str] = field(default_factory=dict)
+    """For a comparison's sign, the call that it is mistaken for."""
+    bare_members: bool = False
+    """Whether a method may name its class's members without the receiver."""
+    imports: Mapping[str, str] = field(default_factory=dict)
+    """Templates that import `{0}`, each with the names in the standard library that it serves."""
     receiver: str = "this"
     negation: str = "!"
     both: str = "&&"
@@ -66,8 +72,10 @@ class Language:
     """Matches a line that only prints or pauses."""
     characters: bool = False
     """Whether single quotes make a character, which is not the same as a string."""
+    statements: str = ""
+    """A tree-sitter query that captures as `@statement` whatever a `marker` may be put before."""
     marker: str = ""
-    """A statement that prints `@@{0}@@` to standard error the first time that it runs, for coverage."""
+    """Prints `@@{0}@@` to standard error the first time that it runs. It is number `{2}` in file `{1}`."""
     marker_state: str = ""
     """What the markers of file `{1}` need declared at its end."""
 

@@ -52,16 +52,25 @@ RUST = Language(
     ),
     tests=r"(^|/)(benches/|build\.rs$|(\w+_)?tests?\.rs$)",
     debugging=r"\s*(e?println|dbg)!",
+    statements="(block (_) @statement)",
     marker="{{ static SEEN: ::std::sync::Once = ::std::sync::Once::new(); "
-    'SEEN.call_once(|| ::std::eprintln!("@@{0}@@")); }}',
+    'SEEN.call_once(|| ::std::eprintln!("@@{0}@@")); }};',
     phrases=Phrases(
         alike=braces.ALIKE
         + """   ..,..=   if,while   i32,i64,u32,usize,f64   MIN,MAX   any,all   is_some,is_none   is_ok,is_err
         starts_with,ends_with,contains   find,rfind   to_lowercase,to_uppercase   to_ascii_lowercase,to_ascii_uppercase
         is_lowercase,is_uppercase,is_alphabetic   trim,trim_start,trim_end   first,last   skip,take   sum,product,count
         iter,into_iter,iter_mut   keys,values   push_back,push_front   pop_back,pop_front""",
-        wrappers={"&{0}": 0.6, "*{0}": 0.6, "-{0}": 0.6, "Some({0})": 0.4, "Ok({0})": 0.3, "&mut {0}": 0.2},
-        suffixes={".abs()": 1, ".trim()": 0.8, ".to_lowercase()": 0.8, ".clone()": 0.6, ".len()": 0.6, ".rev()": 0.6}
+        wrappers={
+            "&{0}": 0.6,
+            "*{0}": 0.6,
+            "-{0}": 0.6,
+            "{0}.abs()": 1,
+            "Some({0})": 0.4,
+            "Ok({0})": 0.3,
+            "&mut {0}": 0.2,
+        },
+        suffixes={".trim()": 0.8, ".to_lowercase()": 0.8, ".clone()": 0.6, ".len()": 0.6, ".rev()": 0.6}
         | {".to_string()": 0.5, ".to_uppercase()": 0.3, ".skip(1)": 0.3, "[0]": 0.3, "?": 0.3},
         checks=(("{0}.is_empty()", "!{0}.is_empty()"), ("{0} == 0", "{0} > 0")),
         empties=("None", "0", "1", '""', "vec![]", "true", "false"),

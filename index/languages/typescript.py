@@ -24,5 +24,5 @@ TYPESCRIPT = replace(
         ),
     },
     # Written so that it type-checks, with or without Node's declarations.
-    marker='((all: any) => all["@{0}"] || (all["@{0}"] = 1, all.process.stderr.write("@@{0}@@\\n")))(globalThis);',
+    marker='void ((g: any) => g["@{0}"] || (g["@{0}"] = 1, g.process.stderr.write("@@{0}@@\\n")))(globalThis);',
 )

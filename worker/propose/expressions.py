@@ -5,10 +5,13 @@ Mined edits know what is frequent; these families are exhaustive where history h
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import combinations
 
 from rapidfuzz.fuzz import ratio
 
+from index.languages import PYTHON, Language
+from index.tokens import tokenize
 from worker.locate import Site
 from worker.propose.scope import Surroundings, parameter_names
 from worker.propose.statements import Edits
@@ -19,35 +22,20 @@ from worker.usage import is_variable
 Rewrites = Iterator[tuple[str, float]]
 """New lines, each with a weight relative to the others of its family."""
 
-_ALIKE_TABLE = """
-    <,<=,>,>=,==,!=   ==,is   !=,is not   is,is not   in,not in   ==,in   and,or
-    +,-,*,/,//,%   *,**   &,|,^   <<,>>   =,+=,-=   +=,*=,/=,//=   &=,|=,^=   >>=,<<=
-    if,elif   if,while   break,continue   return,yield   raise,return   True,False,None
-    min,max   any,all   sum,len,max   sorted,reversed,list   list,tuple,set,dict   int,float,str,bool
-    str,repr,bytes   floor,ceil,round   isinstance,issubclass   getattr,hasattr   copy,deepcopy
-    strip,lstrip,rstrip   split,rsplit,splitlines   partition,rpartition   find,rfind,index   startswith,endswith
-    lower,upper,title,casefold   ljust,rjust,center   isdigit,isalpha,isalnum,isspace   encode,decode
-    append,extend,insert,add,update   keys,values,items   get,pop,setdefault   remove,discard,pop
-    pop,popleft   append,appendleft   match,search,fullmatch
-"""
-_ERRORS = ["ValueError", "TypeError", "KeyError", "IndexError", "AttributeError"]
-_ALIKE = [group.split(",") for group in re.split(r"\s{2,}", _ALIKE_TABLE.strip())] + [_ERRORS]
-_WRAPPERS = {"list": 1, "str": 1, "len": 0.7, "int": 0.7, "tuple": 0.5, "sorted": 0.5, "abs": 0.4, "set": 0.4}
-_WRAPPERS |= {"bool": 0.3, "float": 0.3, "reversed": 0.3, "repr": 0.3, "dict": 0.2, "iter": 0.2, "enumerate": 0.2}
-_SUFFIXES = {".strip()": 1, ".lower()": 1, "()": 1, ".copy()": 0.6, "[0]": 0.8, ".upper()": 0.4, ".items()": 0.5}
-_SUFFIXES |= {
-    ".values()": 0.4,
-    ".rstrip()": 0.4,
-    ".lstrip()": 0.3,
-    "[1:]": 0.6,
-    "[:-1]": 0.5,
-    "[-1]": 0.4,
-    "[::-1]": 0.2,
-}
 _TYPES = ("str", "bytes", "int", "float", "list", "tuple", "set", "dict")
 _ATOMS = ("identifier", "attribute", "call", "subscript")
 _OPERATIONS = ("binary_operator", "boolean_operator", "comparison_operator")
-_EMPTY = ("None", "0", "1", '""', "[]", "{}", "()", "True", "False")
+
+
+@cache
+def _alike(language: Language) -> list[list[str]]:
+    return [group.split(",") for group in re.split(r"\s{2,}", language.phrases.alike.strip())]
+
+
+def _sign(operation: Node) -> str:
+    left, right = operation.named_children[0], operation.named_children[-1]
+    between = (operation.text or b"")[left.end_byte - operation.start_byte : right.start_byte - operation.start_byte]
+    return between.decode().strip()
 
 
 def condition_of(node: Node) -> bool:
@@ -56,22 +44,26 @@ def condition_of(node: Node) -> bool:
     if not parent:
         return False
     ternary = parent.type == "conditional_expression" and parent.named_children[1:2] == [node]
+    ternary = ternary and not parent.child_by_field_name("condition")
     return is_field(node, "condition") or ternary or parent.type in ("boolean_operator", "not_operator", "if_clause")
 
 
 class Line:
     def __init__(self, site: Site, surroundings: Surroundings) -> None:
         self._site, self._around = site, surroundings
+        self._language, self._phrases = site.source.language, site.source.language.phrases
         self._nodes = [node for node in site.source.syntax.nodes(site.line) if not any(ancestors(node, "type"))]
         self._values = [node for node in self._nodes if self._is_value(node)]
         self._variables = dict(sorted(surroundings.variables.items(), key=lambda pair: -pair[1])[:20])
 
-    @staticmethod
-    def _is_value(node: Node) -> bool:
+    def _is_value(self, node: Node) -> bool:
         holder = node.parent.type if node.parent else ""
-        if node.type == "identifier" and (not is_variable(node) or text(node) == "self" or "parameter" in holder):
+        if node.type == "identifier" and (
+            not is_variable(node) or text(node) == self._phrases.receiver or "parameter" in holder
+        ):
             return False
         assigned = is_field(node, "left") and holder not in _OPERATIONS
+        assigned = assigned or (holder == "augmented_assignment" and not is_field(node, "right"))
         unused = holder in ("expression_statement", "pattern_list", "dotted_name") or is_field(node, "function")
         return node.type in (*_ATOMS, "binary_operator") and not assigned and not unused
 
@@ -85,26 +77,44 @@ class Line:
         """Puts in an expression that binds loosely, in brackets if what is around it binds more tightly."""
         holder = node.parent.type if node.parent else ""
         receiver = is_field(node, "object") or (holder == "subscript" and is_field(node, "value"))
-        additive = holder == "binary_operator" and text(node.parent and node.parent.children[1]) == "+"
-        logical = re.search(r" (or|and|if) ", new) and holder in (*_OPERATIONS, "not_operator", "list_splat")
-        tight = receiver or logical or (holder in ("binary_operator", "unary_operator") and not additive)
+        additive = node.parent and holder == "binary_operator" and _sign(node.parent) == "+"
+        logical = re.search(r" (or|and|if|&&|\|\|) ", new) and holder in (*_OPERATIONS, "not_operator", "list_splat")
+        tight = receiver or logical or (holder in ("binary_operator", "unary_operator", "cast") and not additive)
         return self._with(node, f"({new})" if tight else new)
+
+    def _filled(self, template: str, node: Node, other: str = "") -> str:
+        """Puts the node, and perhaps another operand, into one of the language's templates."""
+        receiver = self._language is not PYTHON and re.match(r"(-|\*|&)\{0\}|\{0\}[.\[]", template)
+        code = f"({text(node)})" if receiver and node.type not in _ATOMS else text(node)
+        return self._with(node, template.format(code, other))
+
+    def _words(self) -> list[tuple[str, int]]:
+        """The line's words and operators, with their offsets."""
+        code = self._site.code
+        if self._language is PYTHON:
+            masked = re.sub(r"""(["']).*?\1|#.*""", lambda match: "_" * len(match[0]), code)
+            return [(each[0], each.start()) for each in re.finditer(r"is not\b|not in\b|\w+|[-+*/%<>=!&|^]+", masked)]
+        # Angle brackets are more often those of a generic type.
+        angles = () if self._of("comparison_operator") else ("<", ">")
+        return [(token.text, token.start) for token in tokenize(code, self._language) if token.text not in angles]
 
     def alike(self) -> Rewrites:
         code = self._site.code
-        masked = re.sub(r"""(["']).*?\1|#.*""", lambda match: "_" * len(match[0]), code)
-        for match in re.finditer(r"is not\b|not in\b|\w+|[-+*/%<>=!&|^]+", masked):
-            for group in (group for group in _ALIKE if match[0] in group):
-                for new in (word for word in group if word != match[0]):
-                    near = new.rstrip("=") == match[0].rstrip("=")
-                    yield code[: match.start()] + new + code[match.end() :], (2 if near else 1) / len(group) ** 0.5
+        for old, start in self._words():
+            for group in (group for group in _alike(self._language) if old in group):
+                for new in (word for word in group if word != old):
+                    near = new.rstrip("=") == old.rstrip("=")
+                    yield code[:start] + new + code[start + len(old) :], (2 if near else 1) / len(group) ** 0.5
+        for node in self._of("comparison_operator"):
+            if template := self._phrases.comparisons.get(_sign(node)):
+                yield self._with(node, template.format(*map(text, node.named_children))), 1
 
     def names(self) -> Rewrites:
         for node in filter(is_variable, self._nodes):
             old = text(node)
             for name, weight in self._around.scope.names.items():
                 alike = (name in self._variables) == (old in self._variables)
-                fit = (1 if alike else 0.25) * (0.2 if "self" in (name, old) else 1)
+                fit = (1 if alike else 0.25) * (0.2 if self._phrases.receiver in (name, old) else 1)
                 yield self._with(node, name), weight * fit * _resemblance(old, name)
 
     def attributes(self) -> Rewrites:
@@ -122,8 +132,8 @@ class Line:
                 yield self._with(node, new), weight * _resemblance(text(node), new)
             for name, weight in self._around.members.get(text(node), {}).items():
                 yield self._with(node, f"{text(node)}.{name}"), weight
-            if text(node) in self._around.members.get("self", ()):
-                yield self._with(node, f"self.{text(node)}"), 3
+            if text(node) in self._around.members.get(self._phrases.receiver, ()):
+                yield self._with(node, f"{self._phrases.receiver}.{text(node)}"), 3
 
     def off_by_one(self) -> Rewrites:
         for node in self._of("integer"):
@@ -146,19 +156,22 @@ class Line:
             yield splice(line, (one, text(other)), (other, text(one))), 0.15
 
     def negations(self) -> Rewrites:
+        negation, (absent, present) = self._phrases.negation, self._phrases.checks[0]
         for node in filter(condition_of, self._nodes):
             code = text(node)
             if node.type in _ATOMS:
-                yield from ((self._with(node, new), 1) for new in (f"not {code}", f"{code} is not None"))
-                yield self._with(node, f"{code} is None"), 0.3
+                yield from ((self._with(node, new), 1) for new in (negation + code, present.format(code)))
+                yield self._with(node, absent.format(code)), 0.3
             elif node.type == "not_operator":
-                yield self._with(node, f"{code[4:]} is None"), 1
-            elif compared := re.fullmatch(r"(.+) is (not )?None", code):
-                yield self._with(node, compared[1] if compared[2] else f"not {compared[1]}"), 1
+                yield self._with(node, absent.format(code[len(negation) :])), 1
+            else:
+                for check, sign in ((present, ""), (absent, negation)):
+                    if check.startswith("{0}") and code.endswith(check[3:]):
+                        yield self._with(node, sign + code.removesuffix(check[3:])), 1
 
     def removals(self) -> Rewrites:
         wrappers = ("not_operator", "unary_operator", "conditional_expression", "attribute", "subscript", "await")
-        for node in self._of(*_OPERATIONS, *wrappers, "list", "list_splat"):
+        for node in self._of(*_OPERATIONS, *wrappers, "list", "list_splat", "cast"):
             yield from ((self._with(node, text(part)), 1) for part in node.named_children[:3])
         for call in self._of("call"):
             function, arguments = call.named_children[0], call.named_children[-1]
@@ -175,13 +188,12 @@ class Line:
     def wraps(self) -> Rewrites:
         for node in self._values:
             code = text(node)
-            yield from ((self._with(node, f"{name}({code})"), weight) for name, weight in _WRAPPERS.items())
-            yield from ((self._with(node, new), 0.4) for new in (f"[{code}]", f"-{code}", f"*{code}", f"await {code}"))
+            yield from ((self._filled(wrapper, node), weight) for wrapper, weight in self._phrases.wrappers.items())
             if node.type in _ATOMS:
-                yield from ((self._with(node, code + suffix), weight) for suffix, weight in _SUFFIXES.items())
+                yield from ((self._with(node, code + end), weight) for end, weight in self._phrases.suffixes.items())
             if node.type == "binary_operator" and node.parent and node.parent.type == "binary_operator":
                 yield self._with(node, f"({code})"), 2
-        for node in self._of("subscript"):
+        for node in self._of("subscript") if self._language is PYTHON else ():
             yield self._with(node, f"{text(node.named_children[0])}.get({text(node.named_children[-1])})"), 2
 
     def combinations(self) -> Rewrites:
@@ -192,26 +204,35 @@ class Line:
             target = {text(node.parent and node.parent.named_children[0]): 3.0} if whole else {}
             for other, weight in ({"0": 2.0, "1": 0.3} | self._variables | target).items():
                 weight *= 3 if whole or (node.parent and node.parent.type == "return_statement") else 1
-                yield from ((self._with(node, f"{bound}({other}, {code})"), weight / 2) for bound in ("max", "min"))
+                yield from ((self._filled(bound, node, other), weight / 2) for bound in self._phrases.bounds)
                 if other.isidentifier():
                     for new in (f"{code} + {other}", f"{code} - {other}", f"{other} + {code}"):
                         yield self._loose(node, new), weight / 2
-                    yield from ((self._with(node, f"{code}[{cut}]"), weight / 4) for cut in (f"{other}:", f":{other}"))
-            yield from ((self._loose(node, f"{code} {sign} 2"), 0.3) for sign in ("*", "//", "**"))
+                    yield from ((self._filled(cut, node, other), weight / 4) for cut in self._phrases.slices)
+            yield from ((self._loose(node, f"{code} {scaling}"), 0.3) for scaling in self._phrases.scalings)
 
     def defaults(self) -> Rewrites:
         for node in self._values:
             if not condition_of(node):
-                yield from ((self._loose(node, f"{text(node)} or {empty}"), 0.3) for empty in _EMPTY[1:6])
+                yield from (
+                    (self._loose(node, fallback.format(text(node))), 0.3) for fallback in self._phrases.fallbacks
+                )
         literals = ("integer", "float", "string", "none", "true", "false", "list", "tuple", "dictionary")
         for node in self._of(*literals):
             scope = self._around.scope
             same = scope.strings if node.type == "string" else scope.numbers if node.type in literals[:2] else {}
-            options = {**dict.fromkeys(_EMPTY, 0.5), **same, **self._variables, **self._around.expressions}
+            options = {
+                **dict.fromkeys(self._phrases.empties, 0.5),
+                **same,
+                **self._variables,
+                **self._around.expressions,
+            }
             yield from ((self._with(node, new), weight) for new, weight in options.items())
             if node.type in ("true", "false"):
                 for name, weight in self._variables.items():
-                    yield from ((self._loose(node, test), weight) for test in (f"not {name}", f"{name} == 0"))
+                    yield from (
+                        (self._loose(node, test), weight) for test in (self._phrases.negation + name, f"{name} == 0")
+                    )
             if text(node) in ("[]", "()"):
                 for inner, weight in {text(node): 1.0, "0": 0.5, **self._variables}.items():
                     yield self._with(node, f"[{inner}]" if node.type == "list" else f"({inner},)"), weight
@@ -229,7 +250,13 @@ class Line:
             for new, weight in self._keywords(call, own):
                 spot = len(given) - (bool(given) and given[-1].startswith("**"))
                 yield self._with(arguments, f"({', '.join([*given[:spot], new, *given[spot:]])})"), weight
-            for new, weight in {**self._variables, "None": 0.5, "1": 0.4, "0": 0.4, '""': 0.2}.items():
+            for new, weight in {
+                **self._variables,
+                self._phrases.empties[0]: 0.5,
+                "1": 0.4,
+                "0": 0.4,
+                '""': 0.2,
+            }.items():
                 for spot in range(positional + 1):
                     share = weight * (0.5 if spot == positional else 0.15) * (new not in given)
                     yield self._with(arguments, f"({', '.join([*given[:spot], new, *given[spot:]])})"), share
@@ -247,9 +274,11 @@ class Line:
             if holder and holder.type == "argument_list" and holder.parent:
                 margin = self._site.source.margin(self._site.line)
                 for new, weight in self._keywords(holder.parent, own):
-                    yield f"{self._site.code}\n{margin}{new},", weight / holder.named_child_count
+                    yield f"{self._site.code}\n{margin}{new},", weight / len(holder.named_children)
 
     def _keywords(self, call: Node, own: list[str]) -> Rewrites:
+        if self._language is not PYTHON:
+            return
         declared = self._around.parameters(call)
         members = self._around.members.get("self", {})
         for name in (name for name in dict.fromkeys([*declared, *own]) if f"{name}=" not in text(call)):
@@ -263,37 +292,43 @@ class Line:
             yield "**kwargs", 2
 
     def conditions(self) -> Rewrites:
+        phrases = self._phrases
+        both, either, truth = phrases.both, phrases.either, ("{0}", f"{phrases.negation}{{0}}")
+        checks = dict.fromkeys([*truth, *(check for pair in phrases.checks for check in pair)])
+        present = {truth[0], *(check for _, check in phrases.checks)}
         for node in filter(condition_of, self._nodes):
             if node.parent and node.parent.type in ("boolean_operator", "not_operator"):
                 continue
             code = text(node)
-            inner = f"({code})" if " or " in code else code
+            inner = f"({code})" if f" {either} " in code else code
             used = {text(part): 2.0 for part in self._values if part.type in _ATOMS and text(part) in code}
             for subject, weight in (self._variables | self._around.expressions | used).items():
-                for test in (subject, f"not {subject}", f"{subject} is None", f"{subject} is not None"):
-                    yield self._with(node, f"{inner} and {test}"), weight
-                    yield self._with(node, f"{code} or {test}"), weight * 0.7
-                    if subject in used and test in (subject, f"{subject} is not None"):
-                        yield self._with(node, f"{test} and {inner}"), weight * 2
+                for check in checks:
+                    test = check.format(subject)
+                    yield self._with(node, f"{inner} {both} {test}"), weight
+                    yield self._with(node, f"{code} {either} {test}"), weight * 0.7
+                    if subject in used and check in present:
+                        yield self._with(node, f"{test} {both} {inner}"), weight * 2
                     elif subject in used:
-                        yield self._with(node, f"{test} or {code}"), weight * 2
-                    if test in (subject, f"not {subject}"):
-                        yield self._with(node, test), weight * (2 if code == "True" else 0.3)
+                        yield self._with(node, f"{test} {either} {code}"), weight * 2
+                    if check in truth or (self._language is not PYTHON and code == "true"):
+                        yield self._with(node, test), weight * (2 if code in ("True", "true") else 0.3)
 
     def statements(self) -> Rewrites:
         code = self._site.code
         for node in self._of("expression_statement"):
-            if node.named_children[0].type == "call":
+            if node.named_children and node.named_children[0].type == "call":
                 yield f"return {code}", 1
                 receiver = code.partition(".")[0]
                 yield from (
                     (f"{name} = {code}", 1 if name in (receiver, *code.split()) else 0.1) for name in self._variables
                 )
-        if code.startswith("yield "):
+        if code.startswith("yield ") and self._language is PYTHON:
             yield code.replace("yield from ", "yield ") if " from " in code else code.replace(" ", " from ", 1), 1
-        for node in self._of("return_statement"):
-            for new, weight in {**dict.fromkeys(_EMPTY, 0.1), **self._variables}.items():
-                yield self._with(node, f"return {new}"), weight / 2
+        for node in self._of("return_statement", "result_statement"):
+            end = ";" * text(node).endswith(";")
+            for new, weight in {**dict.fromkeys(self._phrases.empties, 0.1), **self._variables}.items():
+                yield self._with(node, f"return {new}{end}" if node.type == "return_statement" else new), weight / 2
 
 
 def _resemblance(old: str, new: str) -> float:

@@ -7,6 +7,7 @@ from bisect import bisect
 from collections import Counter
 from pathlib import PurePosixPath
 
+from index.languages import PYTHON
 from worker.locate import Site
 from worker.propose.statements import Edits
 from worker.runners.results import Result
@@ -21,8 +22,8 @@ _USUAL_MODULES = (
 
 
 def import_missing(workspace: Workspace, site: Site, target: Result) -> Edits:
-    undefined = re.search(r"NameError: name '(\w+)' is not defined", target.message)
-    if not undefined or target.frames[-1:] != ((site.source.path, site.line),):
+    undefined = re.search(r"(?:NameError: name|: Name|[Uu]ndefined name) \W(\w+)\W", target.message)
+    if not undefined or site.source.language is not PYTHON or target.frames[-1:] != ((site.source.path, site.line),):
         return
     name = undefined[1]
     if name == PurePosixPath(site.source.path).stem or re.search(rf"import .*\b{name}\b", "\n".join(site.source.lines)):

@@ -1,7 +1,8 @@
-"""Slips in literals: an f-string without its `f`, and a list of words that lacks one."""
+"""Slips in literals: a template that is written as a plain string, and a list of words that lacks one."""
 
 import re
 
+from index.languages import PYTHON
 from worker.clues import Clues
 from worker.locate import Site
 from worker.propose.statements import Edits
@@ -9,10 +10,14 @@ from worker.source import Edit
 from worker.syntax import first_line, last_line, text, walk
 
 _UNFILLED = re.compile(r"""["'].*\{[A-Za-z_][^{}]*\}""")
+_PLAIN_TEMPLATE = re.compile(r"""(["'])([^"'`]*\$\{\w[^"'`]*)\1""")
 
 
 def edit_literals(site: Site, clues: Clues) -> Edits:
-    yield from _fill_in(site)
+    if site.source.language is PYTHON:
+        yield from _fill_in(site)
+    elif "${" in site.code:
+        yield site.source.rewrite(site.line, _PLAIN_TEMPLATE.sub(r"`\2`", site.code)), 0.4
     yield from _add_word(site, clues)
 
 

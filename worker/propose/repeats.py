@@ -17,7 +17,7 @@ def repeated(candidate: Candidate) -> list[tuple[Edit, ...]]:
     if more or len(edit.lines) != 1 or edit.stop != edit.first + 1:
         return []
     line, new_line = source.line(edit.first), edit.lines[0]
-    old, new = tokenize(line), tokenize(new_line)
+    old, new = tokenize(line, source.language), tokenize(new_line, source.language)
     old_texts, new_texts = [token.text for token in old], [token.text for token in new]
     head = Prefix.similarity(old_texts, new_texts)
     tail = Postfix.similarity(old_texts[head:], new_texts[head:])
@@ -31,8 +31,9 @@ def repeated(candidate: Candidate) -> list[tuple[Edit, ...]]:
     twins = [
         Edit(number, number + 1, (pattern.sub(lambda _: becomes, other),))
         for number, other in enumerate(source.lines, 1)
-        if was in other and pattern.search(other.partition("#")[0])
+        if was in other and pattern.search(other.partition(source.language.comment)[0])
         if (statement := source.syntax.statement(number)) and not statement.is_docstring
+        if number not in source.syntax.test_lines
     ]
     function = source.syntax.function(edit.first)
     groups = [tuple(twin for twin in twins if source.syntax.function(twin.first) == function), tuple(twins)]

@@ -1,10 +1,12 @@
 """The names and values that an edit at a site could use, weighted by how near to hand they are."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
-from index.adapt import Scope
+from index.edits.fillings import Scope
+from index.languages import PYTHON
 from worker.clues import Clues
 from worker.locate import Site
 from worker.source import Source
@@ -46,12 +48,21 @@ def _class_of(node: Node) -> Node | None:
     return next(ancestors(node, "class_definition"), None)
 
 
+def _imported(statement: Node, source: Source) -> list[str]:
+    if source.language is not PYTHON:
+        return re.findall(r"(\w+)\s*(?:[,;}]|from\b)", text(statement))
+    parts = [part for part in statement.named_children if part.type in ("dotted_name", "aliased_import")]
+    parts = [part for part in parts if not is_field(part, "module_name")]
+    return [text(part.child_by_field_name("alias") or part).partition(".")[0] for part in parts]
+
+
 @lru_cache(maxsize=64)
 def _file_wide(source: Source) -> tuple[Counter[str], dict[str, Counter[str]], Counter[str], Counter[str]]:
     names: Counter[str] = Counter()
     members: dict[str, Counter[str]] = defaultdict(Counter)
     strings: Counter[str] = Counter()
     numbers: Counter[str] = Counter()
+    phrases = source.language.phrases
     for node in walk(source.syntax.root):
         if node.type == "attribute":
             members[text(node.child_by_field_name("object"))][text(node.child_by_field_name("attribute"))] += 1
@@ -65,12 +76,13 @@ def _file_wide(source: Source) -> tuple[Counter[str], dict[str, Counter[str]], C
             continue
         if node.type.endswith("definition"):
             owner = node.parent and _class_of(node.parent)
-            (members["self"] if owner else names)[text(node.child_by_field_name("name"))] += 1
+            (members[phrases.receiver] if owner else names)[text(node.child_by_field_name("name"))] += 1
         elif node.type.startswith("import"):
-            imported = node.children_by_field_name("name")
-            names.update(text(part.child_by_field_name("alias") or part).partition(".")[0] for part in imported)
+            names.update(_imported(node, source))
         elif node.named_children and (left := node.named_children[0].child_by_field_name("left")):
-            (members["self"] if _class_of(node) else names)[text(left)] += left.type == "identifier"
+            (members[phrases.receiver] if _class_of(node) else names)[text(left)] += left.type == "identifier"
+    if phrases.bare_members:
+        names += members[phrases.receiver]
     return +names, members, +strings, numbers
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from rapidfuzz import process
 from rapidfuzz.fuzz import ratio
 
-from worker.locate import DEBUGGING, Site
+from index.languages import PYTHON
+from worker.locate import Site
 from worker.propose.scope import Surroundings, parameter_names
 from worker.source import Edit
 from worker.syntax import Statement, ancestors, first_line, last_line, text, walk
@@ -19,11 +20,18 @@ def indent_unit(site: Site) -> str:
     return next(filter(None, margins), "    ")
 
 
+def _ending(site: Site) -> str:
+    """What ends a statement in this file, whose author may do without it."""
+    end = site.source.language.phrases.end
+    return end if any(line.endswith(end) for line in site.source.lines) else ""
+
+
 def edit_statements(site: Site, surroundings: Surroundings) -> Iterator[tuple[str, Edits]]:
     """Each family's name, with its edits."""
     yield "siblings", _siblings(site)
     statement = site.statement
-    if statement and statement.first == site.line and statement.node.type.endswith("_statement"):
+    begins = statement and statement.first == site.line and not site.code.startswith("}")
+    if statement and begins and statement.node.type.endswith("_statement"):
         yield "moves", _moves(site, statement)
         if statement.function:
             yield "guards", _share(0.025, _guards(site, statement, surroundings))
@@ -50,76 +58,94 @@ def _moves(site: Site, statement: Statement) -> Edits:
     first, stop = statement.first, last_line(node) + 1
     lines = tuple(source.lines[first - 1 : stop - 1])
     before, after = node.prev_named_sibling, node.next_named_sibling
-    if before or after:
-        yield Edit(first, stop, ()), 0.3 if DEBUGGING.match(site.code) else 0.008 / len(lines)
+    closing = len(source.language.phrases.closing)
+    if before or after or closing:
+        yield Edit(first, stop, ()), 0.3 if re.match(source.language.debugging, site.code) else 0.008 / len(lines)
     if after and after.type != "comment" and last_line(after) - first < 12:
         gap = source.lines[stop - 1 : first_line(after) - 1]
         following = source.lines[first_line(after) - 1 : last_line(after)]
         yield Edit(first, last_line(after) + 1, (*following, *gap, *lines)), 0.004
+    # Where a line closes the block, it changes places with the statement that leaves the block or enters it.
     if before and not after:
-        yield Edit(first, stop, tuple(line.removeprefix(unit) for line in lines)), 0.006
+        moved = (*source.lines[stop - 1 : stop - 1 + closing], *(line.removeprefix(unit) for line in lines))
+        yield Edit(first, stop + closing, moved), 0.006
     if before and before.type in ("if_statement", "for_statement", "while_statement", "with_statement"):
-        yield Edit(first, stop, tuple(unit + line if line else line for line in lines)), 0.004
+        start = last_line(before) if closing else first
+        closed = source.lines[start - 1 : start - 1 + closing]
+        yield Edit(start, stop, (*(unit + line if line else line for line in lines), *closed)), 0.004
     if node.type == "if_statement" and not node.child_by_field_name("alternative") and len(lines) < 8:
-        yield Edit(first, stop, tuple(line.removeprefix(unit) for line in lines[len(statement.lines) :])), 0.002
+        inner = lines[len(statement.lines) : len(lines) - closing]
+        yield Edit(first, stop, tuple(line.removeprefix(unit) for line in inner)), 0.002
 
 
 def _guards(site: Site, statement: Statement, surroundings: Surroundings) -> Edits:
     """A check for None or emptiness, which leaves early or skips the statement."""
     assert statement.function
     margin, unit = site.source.margin(site.line), indent_unit(site)
-    body = tuple(site.source.lines[statement.first - 1 : statement.last])
+    phrases, end = site.source.language.phrases, _ending(site)
+    last = last_line(statement.node) if phrases.closing else statement.last
+    body = tuple(site.source.lines[statement.first - 1 : last])
+    closing = tuple(margin + line for line in phrases.closing)
     used = {text(node) for node in site.source.syntax.nodes(site.line)}
-    returns = [text(node) for node in walk(statement.function) if node.type == "return_statement"]
+    returns = [text(node).removesuffix(";") for node in walk(statement.function) if node.type == "return_statement"]
     exits = {code: 0.5 for code in returns if len(code) < 30 and "\n" not in code}
-    exits |= {"return None" if returns else "return": 1.0} | {
-        f"return {value}": 0.2 for value in ("False", "0", '""', "[]")
+    exits |= {f"return {phrases.empties[0]}" if returns else "return": 1.0}
+    exits |= {
+        f"return {value}": 0.2 for value in phrases.empties if value.lower() in ("false", "0", '""', "[]", "vec![]")
     }
     if any(loop != statement.node for loop in ancestors(statement.node, "for_statement", "while_statement")):
         exits |= {"continue": 1.0, "break": 0.5}
     for subject, weight in (surroundings.variables | surroundings.expressions).items():
-        if subject not in used or subject == "self":
+        if subject not in used or subject == phrases.receiver:
             continue
-        for absent, present in ((f"{subject} is None", f"{subject} is not None"), (f"not {subject}", subject)):
+        for pair in phrases.checks:
+            absent, present = (margin + phrases.opening.format(check.format(subject)) for check in pair)
             for leave, share in {**exits, f"return {subject}": 0.4}.items():
-                lines = (f"{margin}if {absent}:", margin + unit + leave)
-                yield Edit(site.line, site.line, lines), weight * share
+                yield Edit(site.line, site.line, (absent, margin + unit + leave + end, *closing)), weight * share
             if statement.node.type == "expression_statement":
-                guarded = (f"{margin}if {present}:", *(unit + line for line in body))
-                yield Edit(statement.first, statement.last + 1, guarded), weight * 2
+                guarded = (present, *(unit + line for line in body), *closing)
+                yield Edit(statement.first, last + 1, guarded), weight * 2
 
 
 def _missing(site: Site, statement: Statement, surroundings: Surroundings) -> Edits:
     """A statement that the file has elsewhere, or a plain one over the variables at hand."""
     assert statement.function
     source, variables = site.source, surroundings.variables
+    language, end = source.language, _ending(site)
+    receiver = language.phrases.receiver
+    words = {"return", "not", "if", "else"} if language is PYTHON else language.keywords | language.builtins
     options: dict[str, float] = {}
     for other in source.syntax.statements:
-        code = source.line(other.first).strip()
-        if other.function and other.first == last_line(other.node) and not other.is_docstring:
-            free = set(re.findall(r"(?<![.\w\"'])[a-z_]\w*\b(?![(\"']|=[^=])", code)) - {"return", "not", "if", "else"}
+        code = source.line(other.first).strip().removesuffix(end)
+        if other.function and other.first == last_line(other.node) and not other.is_docstring and code[-1:] != "{":
+            free = set(re.findall(r"(?<![.\w\"'])[a-z_]\w*\b(?![(\"']|=[^=])", code)) - words
             if free <= surroundings.scope.names.keys():
                 options[code] = 1.0 if other.function == statement.function else 0.3
     for name, weight in variables.items():
         options[f"return {name}"] = weight * 0.3
         options |= {f"{name} {sign} 1": weight * 0.2 for sign in ("+=", "-=")}
         for other_name, other_weight in variables.items() if len(variables) < 12 else ():
-            if "self" not in (name, other_name) and name != other_name:
+            if receiver not in (name, other_name) and name != other_name:
                 options.setdefault(f"{name} = {other_name}", weight * other_weight * 0.2)
     body = text(statement.function)
-    for name, empty in re.findall(r"(\w+)(?:: .+)? = (\[\]|set\(\))", body):
-        # A collection that starts empty and is never filled all but asks for it.
-        call = f"{name}.{'append' if empty == '[]' else 'add'}"
-        options |= {
-            f"{call}({other})": weight * (0.3 if call in body else 4)
-            for other, weight in variables.items()
-            if other != name
-        }
-    if "self" in variables:
-        options |= {f"self.{name} = {name}": 1.0 for name in parameter_names(statement.function)[1:]}
+    for empty, adding in language.phrases.collections:
+        for name in re.findall(rf"(\w+)(?:: .+)? :?= (?:{empty})", body):
+            # A collection that starts empty and is never filled all but asks for it.
+            filled = adding.format(name, "").partition("(")[0] in body
+            options |= {
+                adding.format(name, other): weight * (0.3 if filled else 4)
+                for other, weight in variables.items()
+                if other != name
+            }
+    if receiver in variables or receiver != "self":
+        own = parameter_names(statement.function)[receiver == "self" :]
+        held = (
+            own if receiver in variables else [name for name in own if name in surroundings.members.get(receiver, ())]
+        )
+        options |= {f"{receiver}.{name} = {name}": 1.0 for name in held}
     options |= {"break": 0.5, "continue": 0.3}
     spots = [site.line, *([last_line(statement.node) + 1] if not statement.node.next_named_sibling else [])]
     for code, weight in options.items():
         if not code.startswith("return") or len(spots) > 1:
             for spot in spots[code.startswith("return") :]:
-                yield Edit(spot, spot, (source.margin(site.line) + code,)), weight
+                yield Edit(spot, spot, (source.margin(site.line) + code + end,)), weight

@@ -1,7 +1,6 @@
 """Runs the user's own command in a new sandbox and a fresh process."""
 
 import json
-import re
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -11,12 +10,12 @@ from typing import Any
 
 from worker.project import Command
 from worker.runners.results import COMMAND, Result, Run
+from worker.runners.traces import Paths, diagnosed
 from worker.runners.wire import Listener, gather
 from worker.sandbox.process import Process
 from worker.sandbox.sandbox import Sandbox, publish
 
 _PROBE = Path(__file__).with_name("probe")
-_FRAME = re.compile(r'File "([^"\n]+)", line (\d+)|^([^\s:"]+\.py):(\d+)', re.MULTILINE)
 
 
 def start_probed(
@@ -69,19 +68,9 @@ def run_fresh(
 
 
 def by_exit_status(sandbox: Sandbox, process: Process, status: int | None, seconds: float) -> Run:
-    """Reads a command that is not pytest as one test, with whatever traceback it printed."""
-    output = process.output
+    """Reads a command that never reached pytest as one test, with whatever it printed of its failure."""
     result = Result(COMMAND, "passed" if status == 0 else "failed", seconds)
     if status != 0:
-        places = [(found[1] or found[3], int(found[2] or found[4])) for found in _FRAME.finditer(output)]
-        frames = [(path, line) for name, line in places if (path := _own_file(name, sandbox.snapshot.files))]
-        errors = list(re.finditer(r"^(?:[\w.]+\.)?(\w*(?:Error|Exception))\b.*", output, re.MULTILINE))
-        kind, message = (errors[-1][1], errors[-1][0]) if errors else ("", output[-2000:])
-        result = replace(result, kind="Hang" if status is None else kind, message=message, frames=tuple(frames[-40:]))
-    return Run({COMMAND: result}, status is not None, status, seconds, output)
-
-
-def _own_file(name: str, files: frozenset[str]) -> str | None:
-    parts = name.split("/")
-    endings = ("/".join(parts[start:]) for start in range(len(parts)))
-    return None if "site-packages" in parts else next((ending for ending in endings if ending in files), None)
+        result = diagnosed(result, process.output, Paths(sandbox.snapshot.files, sandbox.project.folder))
+        result = replace(result, kind="Hang") if status is None else result
+    return Run({COMMAND: result}, status is not None, status, seconds, process.output)

@@ -8,6 +8,8 @@ Line = tuple[str, int]
 
 COMMAND = "(the test command)"
 """Stands for a test where a command reports nothing but its exit status."""
+COMPILE_ERROR = "CompileError"
+"""The kind of failure that a compiler, a type checker or a linter reports. Its first complaint is the last frame."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Starts commands, each on a fresh copy of one snapshot."""
 
 import os
+import re
 import secrets
 import shlex
 import shutil
@@ -27,7 +28,7 @@ _INSIDE = Path("/sargam")
 
 class Sandbox:
     def __init__(self, snapshot: Snapshot, scratch: Path, request: Request) -> None:
-        self.snapshot = snapshot
+        self.snapshot, self.project = snapshot, request.project
         self.user = os.geteuid() or 2**20 + secrets.randbelow(2**20)
         """Who commands run as. Root gets an unused id, so that no two repairs share a process limit."""
         self._scratch = scratch
@@ -37,6 +38,8 @@ class Sandbox:
         self._closed = False
         if request.sandboxed and self.user != os.geteuid() and not _mapped(self.user):
             self.user = 65534
+        self.sandboxed = request.sandboxed
+        self._tox = any(re.search(r"(^|[/ ])tox( |$)", word) for word in request.project.test)
         self.ports = request.ports if request.sandboxed else ()
         self.port_folder = self.folder()
         if self.ports:
@@ -61,6 +64,9 @@ class Sandbox:
     def root(self, folder: Path) -> Path:
         """Where the command started with this folder finds its copy of the checkout."""
         return self.snapshot.checkout if self._request.sandboxed else folder / "checkout"
+
+    def home(self, folder: Path) -> Path:
+        return HOME if self._request.sandboxed else folder / "home"
 
     def start(
         self,
@@ -112,10 +118,15 @@ class Sandbox:
 
     def _environment(self, folder: Path, variables: Mapping[str, str], python_path: Sequence[Path]) -> dict[str, str]:
         request, root = self._request, self.root(folder)
-        home = str(HOME) if request.sandboxed else str(folder / "home")
-        defaults = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", "HOME": home, "USER": "sargam"}
+        defaults = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", "HOME": str(self.home(folder)), "USER": "sargam"}
         environment = {**defaults, **request.variables, **request.project.variables, **variables}
         environment["SARGAM_CHECKOUT"] = str(root)
+        if self._tox:
+            # Tox would keep our variables from the tests, and would test an installed copy of the code.
+            passed = "PYTHONPATH,PYTEST_PLUGINS,SARGAM_*"
+            environment["TOX_OVERRIDE"] = f"testenv.pass_env+={passed};tool.tox.env_run_base.pass_env+={passed}"
+            environment["TOX_SKIP_PKG_INSTALL"] = "1"
+            python_path = [*python_path, root / request.project.folder / "src", root / request.project.folder]
         entries = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry]
         if not request.sandboxed:
             # Without a mount namespace the copy lies elsewhere, and has to come before an editable install.
@@ -133,10 +144,13 @@ class Sandbox:
         layers = [self.inside(self.snapshot.tree), *([self.inside(folder) / "files"] if overlay else [])]
         ports = self.inside(self.port_folder)
         relay = [*own_python()[0], str(ports / "relay.py"), str(ports), *map(str, set(self.ports))]
+        shared = (path for path in self.snapshot.shared if path.name == "node_modules" and not self.sandboxed)
+        packages = [(path, root / path.relative_to(self.snapshot.checkout)) for path in shared]
         steps = [
             "set -e",
             shlex.join(["mkdir", "-p", str(root), environment["HOME"]]),
             *(shlex.join(["cp", "-RP", f"{layer}/.", str(root)]) for layer in layers),
+            *(shlex.join(["ln", "-s", str(path), str(link)]) for path, link in packages),
             shlex.join(["cd", str(root / project.folder)]),
             *([f"{shlex.join(relay)} >/dev/null"] if self.ports else []),
             *(shlex.join(["export", f"{name}={value}"]) for name, value in environment.items()),

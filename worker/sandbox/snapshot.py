@@ -39,8 +39,16 @@ def take_snapshot(checkout: Path, tree: Path) -> Snapshot:
     untracked = _listed(checkout, "--others", "--exclude-standard")
     environments = tuple(path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg"))
     ignored_entries = _listed(checkout, "--others", "--ignored", "--exclude-standard", "--directory")
+    # Packages that nobody has told git to ignore are still not the project's own code.
+    packages = {path[: path.index("node_modules/") + 13] for path in untracked if "/node_modules/" in f"/{path}"}
+    environments += tuple(packages)
     for entry in sorted({*ignored_entries, *environments}):
         path = checkout / entry
+        if path.name == ".tox":
+            # Tox writes logs into each environment, which it would make anew, from the network, without its record.
+            shared += [*path.glob("*/bin"), *path.glob("*/lib")]
+            records = (*path.glob("*/pyvenv.cfg"), *path.glob("*/.tox-info.json"))
+            ignored += [record.relative_to(checkout).as_posix() for record in records]
         if _withheld(entry) or any(path.is_relative_to(folder) for folder in shared):
             continue
         if (path / "pyvenv.cfg").exists() or path.name == "node_modules" or _bulky(path):

@@ -40,7 +40,8 @@ def toolchain(program: str, request: Request, snapshot: Snapshot) -> set[Path]:
 
     found = {*entries("PATH"), *entries("PYTHONPATH"), *entries("LD_LIBRARY_PATH")}
     search_path = os.pathsep.join(map(str, entries("PATH")))
-    for name in (program, "python", "python3", "pytest"):
+    toxed = (str(path / "python") for path in snapshot.shared if path.name == "bin" and ".tox" in path.parts)
+    for name in (program, "python", "python3", "pytest", *toxed):
         executable = os.path.abspath(folder / name) if "/" in name else shutil.which(name, path=search_path)
         if executable and trusted(Path(executable)):
             for step in _chain(Path(executable)):
@@ -50,6 +51,7 @@ def toolchain(program: str, request: Request, snapshot: Snapshot) -> set[Path]:
     return {
         path
         for path in found | {path.resolve() for path in found}
+        if path.parent != Path("/etc/alternatives")
         if path.exists() and not path.is_relative_to(snapshot.checkout) and not Path.home().is_relative_to(path)
     }
 

@@ -1,0 +1,1 @@
+"""Benchmarks of repairs in each language."""

@@ -1,0 +1,1 @@
+"""Programs that run inside the sandbox, beside any test command other than pytest. They use no packages."""
