@@ -49,6 +49,8 @@ class Run:
     import_lines: tuple[Line, ...] = ()
     invalid: bool = False
     """The candidate does not compile, or compiles to something already tried."""
+    samples: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """In a traced swap: for inputs like the tests', what the function did without the edits and with them."""
 
     @property
     def failed(self) -> list[str]:
