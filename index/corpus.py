@@ -219,10 +219,9 @@ class History:
         if learned.finished and head in ancestry.moments:
             self._embed(stop, save=True)
             if len(ancestry.moments) != newest and git(clone, "rev-parse", "--is-shallow-repository") == "false":
+                reached = update(Repository).where(mine).values(tip=head, tip_moment=ancestry.moments[head])
                 with writing(self._corpus.engine) as connection:
-                    connection.execute(
-                        update(Repository).where(mine).values(tip=head, tip_moment=ancestry.moments[head])
-                    )
+                    connection.execute(reached)
         return learned
 
     def _unread(self, moments: dict[str, int]) -> dict[str, int]:

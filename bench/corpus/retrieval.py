@@ -101,8 +101,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clones", nargs="+", type=Path)
     parser.add_argument("--questions", type=int, default=50, help="at each cut of each clone")
+    parser.add_argument("--no-minilm", action="store_true", help="leave out the peer that takes most of the time")
     options = parser.parse_args()
-    encoder = PretrainedEncoder("sentence-transformers/all-MiniLM-L6-v2")
+    encoder = None if options.no_minilm else PretrainedEncoder("sentence-transformers/all-MiniLM-L6-v2")
     found: Counter[str] = Counter()
     asked = 0
     for clone in options.clones:
@@ -115,9 +116,10 @@ def main() -> None:
                 searches = {
                     "Sargam": lambda question, history=history: history.replayable(question.line, question.function),
                     "BM25": bm25(patches),
-                    "MiniLM": minilm(patches, encoder, known),
                     "Ceiling": ceiling(patches),
                 }
+                if encoder:
+                    searches["MiniLM"] = minilm(patches, encoder, known)
                 for question in questions:
                     asked += 1
                     for name, search in searches.items():

@@ -23,7 +23,7 @@ _FUNCTION_LINES = 12
 # How much of a score is the likeness of the two functions: beside a line or an intent, and alone.
 _FUNCTION_SHARE = 0.15
 _FUNCTION_ALONE = 0.7
-_WIDEST = 5000
+_WIDEST = 2000
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,9 @@ class Shelf:
             # Many of the nearest may be filtered out, or be one edit made in many places.
             hits = best(list(keys), 3 * limit + 10 if query.function and not query.shape else limit)
             if exhausted or count > _WIDEST or len(hits) >= (limit / 2 if query.shape else limit):
-                return (
-                    hits if query.shape else best(self._with_functions(query, {hit: keys[hit] for hit in hits}), limit)
-                )
+                break
             count *= 4
+        return hits if query.shape else best(self._with_functions(query, {hit: keys[hit] for hit in hits}), limit)
 
     def _with_functions(self, query: Query, keys: dict[Hit, int]) -> list[Hit]:
         """Adds each patch's function, and scores it by the names that it shares with the query's."""
@@ -101,7 +100,10 @@ class Shelf:
 
     def _search(self, query: Query, parts: list[Part], count: int) -> tuple[dict[Hit, int], bool]:
         """The matches among the nearest `count`, with their functions' keys, and whether that is all."""
-        serials = np.unique([self.vectors.nearest(part.kind, part.vector, count) for part in parts if part.leads])
+        leading = [part for part in parts if part.leads]
+        # A function's many lines share the count, which keeps the list of serials within what a query can hold.
+        count = count if len(leading) <= 2 else count // 4
+        serials = np.unique([self.vectors.nearest(part.kind, part.vector, count) for part in leading])
         if not len(serials):
             return {}, True
         cosines = np.stack([self.vectors.cosines(part.kind, part.vector, serials) for part in parts], axis=1)
