@@ -49,9 +49,9 @@ class Case:
 
 
 def find_clone(clones: Path, repository: str) -> Path:
-    """The clone of OWNER/NAME: a folder called NAME, or the first repository under one whose name ends so."""
+    """The clone of OWNER/NAME: a folder called NAME, or OWNER+NAME, or the first repository inside that."""
     name = repository.partition("/")[2]
-    for pattern in (name, f"*{name}", f"*{name}.git", f"*{name}/*"):
+    for pattern in (name, f"{name}.git", f"*[+_-]{name}", f"*[+_-]{name}/*"):
         for folder in sorted(clones.glob(pattern)):
             if (folder / ".git").exists() or (folder / "objects").is_dir():
                 return folder.resolve()

@@ -110,7 +110,3 @@ class Candidate:
 
     def _shape(self, line: str) -> tuple[object, ...]:
         return len(line) - len(line.lstrip()), *spelling(line, self.site.source.language)
-
-
-def count_tokens(code: str) -> Counter[str]:
-    return Counter(spelling(code))

@@ -6,7 +6,7 @@ was never proposed and that all of these pass by accident.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from worker.branch import Branch
 from worker.candidate import Candidate
@@ -28,7 +28,9 @@ _ANSWERING = 3
 class Judged:
     candidate: Candidate
     confidence: float
-    features: Features
+    features: Features = field(default_factory=dict)
+    agreements: tuple[float, ...] = ()
+    """How far each of the ranking speaks for this one. These two are what the weights are fitted on."""
 
 
 def threshold(failure: Failure) -> float:
@@ -47,12 +49,14 @@ def judge(
         own = survivor.candidate
         others = sum(_same_place(each.candidate, own) and not _elaborates(each.candidate, own) for each in survivors)
         features = survivor_features(survivor, (others + 0.5) / (tested[own.site] + 100), failure, clues, branch)
-        weighed.append((math.exp(log_odds("survivor", features)), own, features))
+        weighed.append((math.exp(log_odds("survivor", features)), survivor, features))
     total = 1 + sum(odds for odds, _, _ in weighed)
     judged = []
-    for _, candidate, features in sorted(weighed, key=lambda entry: -entry[0]):
-        support = sum(odds * agreement(other, candidate, failure) for odds, other, _ in weighed)
-        judged.append(Judged(candidate, min(support / total, 0.99), features))
+    weighed.sort(key=lambda entry: -entry[0])
+    for _, survivor, features in weighed:
+        agreements = tuple(_agreement(other, survivor, failure) for _, other, _ in weighed)
+        support = sum(odds * share for (odds, _, _), share in zip(weighed, agreements, strict=True))
+        judged.append(Judged(survivor.candidate, min(support / total, 0.99), features, agreements))
     return judged
 
 
@@ -65,7 +69,7 @@ def judge_suggestions(survivors: Sequence[Survivor]) -> list[Judged]:
         guessed = max(proposal.likelihood for proposal in survivor.proposals) * _ANSWERING
         weighed.append((stages * (stated / (1 - stated) if stated else guessed), survivor.candidate))
     total = 1 + sum(odds for odds, _ in weighed)
-    return [Judged(candidate, odds / total, {}) for odds, candidate in sorted(weighed, key=lambda pair: -pair[0])]
+    return [Judged(candidate, odds / total) for odds, candidate in sorted(weighed, key=lambda pair: -pair[0])]
 
 
 def answers(candidate: Candidate, clues: Clues) -> bool:
@@ -78,14 +82,21 @@ def judge_advances(candidates: Sequence[Candidate]) -> Judged | None:
     best = max(candidates, key=lambda candidate: candidate.prior, default=None)
     rivals = sum(other.prior for other in candidates if best and not _elaborates(other, best))
     confidence = 0.95 * best.prior / (best.prior + rivals) if best else 0
-    return Judged(best, confidence, {}) if best and confidence >= THRESHOLD else None
+    return Judged(best, confidence) if best and confidence >= THRESHOLD else None
 
 
-def agreement(other: Candidate, candidate: Candidate, failure: Failure) -> float:
-    """The chance that the candidate is right if the other is. The stricter the tests, the more alike what passes."""
-    if _elaborates(other, candidate):
+def _agreement(other: Survivor, own: Survivor, failure: Failure) -> float:
+    """The chance that a candidate is right if the other is. The stricter the tests, the more alike what passes."""
+    likeness = own.behaviour.likeness(other.behaviour) if _same_function(other.candidate, own.candidate) else None
+    if likeness == 1 or (likeness is None and _elaborates(other.candidate, own.candidate)) or other is own:
         return 1.0
-    return 1 - (1 - _SAME_PLACE * _same_place(other, candidate)) / distinct_failures(failure)
+    by_place = 1 - (1 - _SAME_PLACE * _same_place(other.candidate, own.candidate)) / distinct_failures(failure)
+    return by_place * (1 if likeness is None else likeness)
+
+
+def _same_function(*candidates: Candidate) -> bool:
+    one, other = (each.site.source.syntax.function(each.site.line) for each in candidates)
+    return one == other
 
 
 def _same_place(one: Candidate, other: Candidate) -> bool:

@@ -12,7 +12,7 @@ from worker.locate import Site
 from worker.report import Stage
 from worker.source import Edit
 
-_IMPORT_COST = 30
+_IMPORT_COST = 60
 """How many swapped-in candidates can be tested in the time of one that needs a new import."""
 
 

@@ -11,7 +11,7 @@ from worker.confirm import targets_pass
 from worker.locate import Site
 from worker.ranking.survivors import Behaviour
 from worker.reproduce import Failure
-from worker.runners.lane import Lane
+from worker.runners.protocol import TestLane
 from worker.runners.results import Line, Result, Run, file_of
 from worker.source import Source
 from worker.syntax import first_line, last_line, text
@@ -35,7 +35,7 @@ class Funnel:
         self._workspace, self._failure = workspace, failure
         self._stopped = Counter(dict.fromkeys(failure.names, 0))
         """How many candidates each failing test has stopped."""
-        self._primed: dict[Lane, str] = {}
+        self._primed: dict[TestLane, str] = {}
         self._watched: list[str] = []
         """Passing tests that some candidate broke, the latest first."""
         self._alone: dict[str, bool] = {}
@@ -63,7 +63,7 @@ class Funnel:
         known = [test for test in tests if test in self._failure.baseline.results and "::" in test]
         self._watched = list(dict.fromkeys([*known[:3], *self._watched]))[:12]
 
-    def screen_targets(self, lane: Lane, candidate: Candidate, patient: bool) -> Screening:
+    def screen_targets(self, lane: TestLane, candidate: Candidate, patient: bool) -> Screening:
         if self._needs_import:
             run = self._import(lane, candidate, None, patient)
             return _screening(run, targets_pass(self._failure, run))
@@ -75,7 +75,7 @@ class Funnel:
                 return _screening(run, False)
         return "passed"
 
-    def screen(self, lane: Lane, candidate: Candidate, patient: bool) -> Screening:
+    def screen(self, lane: TestLane, candidate: Candidate, patient: bool) -> Screening:
         screening = self.screen_targets(lane, candidate, patient)
         if screening != "passed" or self._needs_import:
             return screening
@@ -88,7 +88,7 @@ class Funnel:
                 return "failed"
         return "passed"
 
-    def _in_order(self, lane: Lane, candidate: Candidate) -> list[str]:
+    def _in_order(self, lane: TestLane, candidate: Candidate) -> list[str]:
         """The tests to mend, beginning with one that has stopped many candidates, for which the lane is primed."""
         primed = self._primed.get(lane)
         names = [target.test for target in self.within_reach(candidate.site)]
@@ -100,7 +100,7 @@ class Funnel:
             self._primed[lane] = names[0]
         return names
 
-    def gets_further(self, lane: Lane, candidate: Candidate) -> bool:
+    def gets_further(self, lane: TestLane, candidate: Candidate) -> bool:
         """Whether the error that the candidate answers is gone, and another, elsewhere, has come to light."""
         tests = None if self._needs_import else list(self._failure.names)
         run = self._import(lane, candidate, tests, True, to_the_end=True)
@@ -111,7 +111,7 @@ class Funnel:
         own_fault = any(result.message not in before and edited.intersection(result.frames[-1:]) for result in after)
         return run.complete and not own_fault and bool(before - {result.message for result in after})
 
-    def behaviour(self, lane: Lane, candidate: Candidate) -> Behaviour:
+    def behaviour(self, lane: TestLane, candidate: Candidate) -> Behaviour:
         site, failure = candidate.site, self._failure
         function, statement = site.source.syntax.function(site.line), site.statement
         covering = self._covering(candidate)[:_MOST_RETRACED]
@@ -141,9 +141,10 @@ class Funnel:
             disables=bool(lost) and not any(line.startswith(("raise", "except", "throw")) for line in lost),
             diverts=sum(old[test] != new[test] & kept for test in covering) / (len(covering) + 1),
             never_holds=bool(block and candidate.new_code) and _stripped(text(block)).isdisjoint(ever),
+            samples=run.samples,
         )
 
-    def _stands_alone(self, lane: Lane, test: str) -> bool:
+    def _stands_alone(self, lane: TestLane, test: str) -> bool:
         """A test that needs others to run before it fails here with any candidate, and proves nothing."""
         if test not in self._alone:
             seconds = min(2 + 3 * self._failure.suite_seconds, self._workspace.left)
@@ -156,7 +157,7 @@ class Funnel:
         passing = self._failure.passing
         return [test for test in passing if file_of(test) in self._scope and not lines.isdisjoint(passing[test])]
 
-    def _run(self, lane: Lane, candidate: Candidate, tests: list[str], patient: bool, new: bool) -> Run:
+    def _run(self, lane: TestLane, candidate: Candidate, tests: list[str], patient: bool, new: bool) -> Run:
         if candidate.swappable:
             lane.warm(self._scope, self._workspace.left)
             most = max(self._workspace.left, 0.1) / 4
@@ -166,7 +167,7 @@ class Funnel:
         return self._import(lane, candidate, tests, patient)
 
     def _import(
-        self, lane: Lane, candidate: Candidate, tests: list[str] | None, patient: bool, to_the_end: bool = False
+        self, lane: TestLane, candidate: Candidate, tests: list[str] | None, patient: bool, to_the_end: bool = False
     ) -> Run:
         change, failure = candidate.change, self._failure
         scope = list(dict.fromkeys(map(file_of, tests or failure.names)))

@@ -30,9 +30,13 @@ class Learning:
         self._stopped.set()
         self._pool.shutdown()
 
-    def start(self) -> "Future[History | None]":
+    def start(self) -> None:
         self._learned = self._learned or self._pool.submit(self._learn)
-        return self._learned
+
+    def history(self) -> "History | None":
+        """Waits for it."""
+        self.start()
+        return self._learned.result() if self._learned else None
 
     def _learn(self) -> "History | None":
         workspace = self._workspace
@@ -47,4 +51,6 @@ class Learning:
                 )
         except SargamError as error:
             workspace.notes.append(f"History was not read: {error}")
+        if history:
+            history.prepare()
         return history

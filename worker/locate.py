@@ -17,7 +17,7 @@ from worker.syntax import Statement, first_line, last_line, text
 from worker.workspace import Workspace
 
 _MOST_SITES = 400
-DEBUGGING = re.compile(r"\s*(p?print\(|breakpoint\(|(import \w*pdb; )?\w*pdb\.set_trace\()")
+_LITTLE_CODE = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,8 @@ class Site:
     in_test_run: bool
     """Whether a failing test runs the line itself, as opposed to an import before it."""
     features: Features = field(default_factory=dict)
-    among: int = 1
-    """How many lines were suspects."""
+    littleness: float = 1
+    """Above 1 where only a few dozen lines were suspects."""
 
     @property
     def code(self) -> str:
@@ -55,7 +55,7 @@ def locate(workspace: Workspace, failure: Failure, clues: Clues) -> list[Site]:
             reasons(source, line, found[path, line], coverage),
             (path, line) in coverage.failing or not coverage.failures,
             found[path, line],
-            len(found),
+            _LITTLE_CODE / len(found),
         )
         for path, line in ranked
         if (source := workspace.source(path))

@@ -47,14 +47,14 @@ def repair(
 
 
 def one_round(workspace: Workspace, learning: Learning, models: Models | None) -> Round:
-    failure = reproduce(workspace)
+    failure = reproduce(workspace, learning.start)
     if not failure.targets and (failure.flaky or failure.on_base or not workspace.request.message):
         return Round(failure)
     if models:
         models.start()
     clues = read_clues(workspace, failure)
     sites = locate(workspace, failure, clues)
-    history = learning.start().result()
+    history = learning.history()
     frontier = search(workspace, failure, clues, sites, history)
     with generating(workspace, failure, clues, sites, history, models, frontier) as models_busy:  # and modify
         findings = validate(workspace, failure, clues, frontier, models_busy)  # and choose

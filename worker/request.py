@@ -41,8 +41,6 @@ class Request:
     """
     ports: tuple[int, ...] = ()
     """Ports on the host's loopback that the tests may reach."""
-    weights: Path | None = None
-    """The folder of the weights that were trained for this repository."""
     sandboxed: bool = True
     learn: bool = False
     """Whether to add the ancestors of HEAD to the history first."""

@@ -13,6 +13,7 @@ from worker.clues import Clues
 from worker.frontier import Frontier
 from worker.locate import Site
 from worker.propose.calls import follow_call
+from worker.propose.diagnostics import follow_compiler
 from worker.propose.errors import follow_error, reword
 from worker.propose.expressions import rewrite_expressions
 from worker.propose.handlers import handle_error
@@ -140,6 +141,7 @@ def _families(
     yield "expected", reword(site, clues)
     for target in list({target.message: target for target in failure.targets}.values())[:3]:
         yield "error", import_missing(workspace, site, target)
+        yield "error", follow_compiler(site, surroundings, target)
         if site.source.language is PYTHON:
             yield "error", follow_error(site, surroundings, target)
             yield "calls", follow_call(site, surroundings, target)

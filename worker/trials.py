@@ -16,7 +16,7 @@ from worker.locate import Site
 from worker.ranking.survivors import Behaviour
 from worker.report import Stage
 from worker.reproduce import Failure
-from worker.runners.lane import Lane
+from worker.runners.protocol import TestLane
 from worker.workspace import Workspace
 
 _WORTH_A_MODEL_CORE = 1e-5
@@ -58,7 +58,7 @@ class Trials:
         with self._lock:
             return not self._models_busy() and not self._frontier.promise and not self._working
 
-    def work(self, lane: Lane, yields_to_models: bool) -> None:
+    def work(self, lane: TestLane, yields_to_models: bool) -> None:
         while not self.stopped.is_set():
             self._workspace.check()
             with self._lock:
@@ -93,7 +93,7 @@ class Trials:
         relevant = bool(self._failure.targets) or answers(candidate, self._clues)
         return relevant and not hides_the_failure(candidate, self._failure, self._clues)
 
-    def _try(self, lane: Lane, candidate: Candidate, patient: bool) -> None:
+    def _try(self, lane: TestLane, candidate: Candidate, patient: bool) -> None:
         tally, funnel = self.tally, self.funnel
         self._clock(+1)
         try:

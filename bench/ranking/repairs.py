@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -10,7 +11,6 @@ from typing import Any
 from bench.cases import Case, real_cases
 from index.corpus import Corpus
 from index.errors import SargamError
-from worker.choose import agreement
 from worker.clues import read_clues
 from worker.coverage import Coverage
 from worker.diffs import unified
@@ -22,10 +22,11 @@ from worker.replay.likeness import guilty_lines, same_program
 from worker.request import Request
 from worker.workspace import open_workspace
 
-_BUDGET = 60
+_BUDGET = 120
+_MOST_SECONDS = 25
 
 
-def gather(case: Case, python: Path, scratch: Path, seconds: float) -> dict[str, Any]:
+def gather(case: Case, python: Path, scratch: Path, candidates: int) -> dict[str, Any]:
     """The cases of one repository share a checkout and a corpus, so they must come oldest first."""
     folder, home = scratch / "checkout", scratch / "home"
     case.check_out(folder)
@@ -34,9 +35,11 @@ def gather(case: Case, python: Path, scratch: Path, seconds: float) -> dict[str,
     history.learn(folder)
 
     def hurry(doing: str) -> None:
-        # Reproducing keeps the limits of the whole budget, and the search gets only the end of it.
-        if doing.startswith("Testing") and workspace.left > seconds:
-            workspace.began -= workspace.left - seconds
+        # The search ends at a count and not at a time, so that a busy machine gathers the same.
+        tried = re.match(r"Testing candidates: ([\d,]+) tried", doing)
+        left = 0 if tried and int(tried[1].replace(",", "")) > candidates else _MOST_SECONDS
+        if tried and workspace.left > left:
+            workspace.began -= workspace.left - left
 
     project = Project(test=(str(python.absolute()), "-m", "pytest", *case.arguments))
     request = Request(project, base=case.base, targets=case.targets, budget=_BUDGET, progress=hurry)
@@ -53,7 +56,7 @@ def gather(case: Case, python: Path, scratch: Path, seconds: float) -> dict[str,
             "exact": candidate.change.path == case.path and same_program(case.path, candidate.change.after, real),
             "features": judged.features,
             "votes": candidate.votes,
-            "agreement": [agreement(other.candidate, candidate, failure) for other in ranking],
+            "agreement": judged.agreements,
         }
         for judged in ranking
         if (candidate := judged.candidate)
@@ -72,7 +75,7 @@ def main() -> None:
     parser.add_argument("--python", type=Path, required=True, help="an interpreter that can run their tests")
     parser.add_argument("--cases", type=Path, required=True, help="what bench.collect printed")
     parser.add_argument("--results", type=Path, required=True, help="a folder for one JSON file a case")
-    parser.add_argument("--seconds", type=float, default=10, help="for each case's search")
+    parser.add_argument("--candidates", type=int, default=600, help="how many to test in each case")
     options = parser.parse_args()
     options.results.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
@@ -80,7 +83,7 @@ def main() -> None:
             saved, name = options.results / f"{case.id}.json", case.id.rpartition("-")[0]
             try:
                 if not saved.exists():
-                    row = gather(case, options.python, Path(scratch, name), options.seconds)
+                    row = gather(case, options.python, Path(scratch, name), options.candidates)
                     saved.write_text(json.dumps({"id": case.id, "repo": name, "kind": case.kind, **row}))
             except SargamError as error:
                 print(case.id, error, file=sys.stderr)

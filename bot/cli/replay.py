@@ -34,9 +34,10 @@ def replay(
     """Repair failures from your own history, and compare with the real fixes."""
     from bot.cli.report import as_data, status_line
     from bot.settings import Settings
+    from index.git import git
     from worker.models.host import Models
     from worker.replay.trial import replay
-    from worker.runners.command import own_pytest
+    from worker.runners.command import own_command
 
     if cases < 1:
         raise SargamError("--cases must be 1 or more")
@@ -45,7 +46,9 @@ def replay(
     root, request = read_request(context, path, budget, env)
     settings, project = Settings.load(), request.project
     # The past checkouts lie elsewhere, and hold no virtual environment.
-    program, *words = project.test or own_pytest([root / project.folder, root], request.variables)
+    program, *words = project.test or own_command(
+        root, project.folder, git(root, "ls-files", "-z").split("\0"), request.variables
+    )
     if "/" in program and (root / project.folder / program).parent.with_name("pyvenv.cfg").exists():
         program = str(root / project.folder / program)
     request = replace(request, project=replace(project, test=(program, *words)))

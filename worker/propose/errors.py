@@ -39,7 +39,10 @@ def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edit
                     0.5 if home.startswith(moved[2]) else 0.1,
                 )
     if (caught := re.fullmatch(r"except \(?([\w., ]+?)\)?((?: as \w+)?:)", site.code)) and target.kind in _BUILT_IN:
-        yield site.source.rewrite(site.line, f"except ({caught[1]}, {target.kind}){caught[2]}"), 0.3
+        yield (
+            site.source.rewrite(site.line, f"except ({caught[1]}, {target.kind}){caught[2]}"),
+            0.03 if "NoneType" in target.message else 0.3,
+        )
         yield site.source.rewrite(site.line, f"except {target.kind}{caught[2]}"), 0.05
 
 

@@ -22,7 +22,8 @@ from worker.usage import unread
 _TEXTBOOK = 0.25
 """The share of its own estimate that an edit keeps whatever the weights say.
 
-They are fitted on history, where slips that tests catch at once seldom get as far as a commit.
+They are fitted on history, where slips that tests catch at once seldom get as far as a commit. Where
+little code ran, such slips are the rule, and an edit keeps all of its estimate.
 """
 _MINED = ("counted", "replayed", "inserted")
 
@@ -73,7 +74,9 @@ class EditRanker:
     def weighed(self, candidate: Candidate) -> Candidate:
         odds = math.exp(log_odds("edit", self.features(candidate)))
         own = sum(vote for family, vote in candidate.votes.items() if family not in _MINED)
-        return replace(candidate, likelihood=min(odds / (1 + odds) + _TEXTBOOK * own, 0.95))
+        return replace(
+            candidate, likelihood=min(odds / (1 + odds) + min(max(candidate.site.littleness, _TEXTBOOK), 1) * own, 0.95)
+        )
 
     def features(self, candidate: Candidate) -> Features:
         features = _votes(candidate.votes) | self._tokens(candidate) | self._naturalness(candidate)
@@ -110,6 +113,7 @@ class EditRanker:
             "gains_strange_value": any(value not in self._usage.tokens for value in values),
             "loses_error_name": bool(dropped & clues.error_names),
             "loses_test_name": bool(dropped & clues.test_names),
+            "loses_test_value": bool((lost.keys() & self._literals) - language.literals),
             "loses_only_use": any(self._usage.tokens[name] == 1 for name in dropped - common),
             "loses_last_use": any(self._usage.tokens[name] == 2 for name in dropped - common),
             "loses_what_branch_added": bool(lost & self._added),

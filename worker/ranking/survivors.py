@@ -1,9 +1,10 @@
 """What speaks for a candidate that passed being the fix, and not an accident."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from index.tokens import spelling
@@ -14,7 +15,8 @@ from worker.ranking import Features
 from worker.reproduce import Failure
 from worker.usage import unread
 
-_LITTLE_CODE = 40
+_LEAST_SAMPLES = 5
+_NOT_RAISED = re.compile(r"DID NOT RAISE|not raised|to (?:throw|be thrown)")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,20 @@ class Behaviour:
     """The share of the passing tests that take another path through it."""
     never_holds: bool = False
     """The edit is to a condition, and no test gets into its block."""
+    samples: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """On inputs like the tests', the outcomes without the edit and with it. Errors start with `!`."""
+
+    @property
+    def new_errors(self) -> float:
+        """The share of the inputs that gave a result and now give an error."""
+        after = [new for old, new in self.samples.values() if not old.startswith("!")]
+        return sum(new.startswith("!") for new in after) / (len(after) + 2)
+
+    def likeness(self, other: "Behaviour") -> float | None:
+        """The share of the inputs on which the two give the same result. None if too few tell anything."""
+        pairs = [(self.samples[key][1], other.samples[key][1]) for key in self.samples.keys() & other.samples.keys()]
+        pairs = [pair for pair in pairs if not all(outcome.startswith("!") for outcome in pair)]
+        return sum(ours == theirs for ours, theirs in pairs) / len(pairs) if len(pairs) >= _LEAST_SAMPLES else None
 
 
 @dataclass(frozen=True)
@@ -60,10 +76,14 @@ def survivor_features(survivor: Survivor, accidents: float, failure: Failure, cl
         "assertions": math.log(min(max(clues.assertions, 1), 8)),
         "guarding": math.log1p(min(sum(place in lines for lines in failure.passing.values()), 8)),
         # Where little code ran, nearly every small edit gets tried, and the fix is likely to be among them.
-        "little_code": math.log(max(_LITTLE_CODE / site.among, 1)),
+        "little_code": math.log(max(site.littleness, 1)),
         "on_branch": branch.stated and "changed" in site.features,
         "spelt_out": candidate.spelt_out,
         "asked": asked_for(candidate, clues),
+        # Almost any damage makes code raise.
+        "expects_error": bool(_NOT_RAISED.search(clues.error)),
+        "borrows_input": _borrows_input(candidate, clues),
+        "new_errors": survivor.behaviour.new_errors,
         "never_holds": survivor.behaviour.never_holds,
     }
     features["leaves_idle"], features["uses_idle"] = _idleness(candidate)
@@ -88,6 +108,13 @@ def distinct_failures(failure: Failure) -> int:
 
 def asked_for(candidate: Candidate, clues: Clues) -> bool:
     return any(candidate.is_name(token) and token in clues.intent_tokens for token in candidate.gained + candidate.lost)
+
+
+def _borrows_input(candidate: Candidate, clues: Clues) -> bool:
+    """Whether a text gains a word that the test both passes in and expects back."""
+    texts = (" ".join(token for token in side if token.endswith('"')) for side in (candidate.gained, candidate.lost))
+    new, old = (set(re.findall(r"\w+", each)) for each in texts)
+    return len(old) > 1 and any(literal.strip("'\"") in new - old for literal in clues.test_literals)
 
 
 def _meaningful(candidate: Candidate, tokens: Counter[str]) -> int:

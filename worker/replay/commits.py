@@ -1,11 +1,13 @@
 """Lists the commits that may have fixed a failure: small changes to one source file."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from index.git import git
+from index.git import GitError, git
 from index.languages import language_of
 from worker.replay.case import Case
 from worker.workspace import is_test_path
@@ -37,47 +39,45 @@ def small_fixes(clone: Path, folder: str = ".") -> Iterator[Case]:
     names = [name for name, commit in commits.items() if len(commit.parents) == 1]
     seen = set()
     for start in range(0, len(names), _BATCH):
-        for name, sizes in _sizes(clone, names[start : start + _BATCH]):
-            case = _case(clone, name, sizes, commits, mainline)
-            if not case or not PurePosixPath(case.path).is_relative_to(folder):
+        for name, files in _changed_files(clone, names[start : start + _BATCH]):
+            sources = [path for path in files if language_of(path) and not is_test_path(path)]
+            if len(sources) != 1 or files[sources[0]] != "M" or not PurePosixPath(sources[0]).is_relative_to(folder):
                 continue
-            before, after = case.versions(clone)
-            # Rebasing and squashing leave copies of one fix.
-            change = (case.path, frozenset(before.splitlines()) ^ frozenset(after.splitlines()))
-            if change not in seen:
-                seen.add(change)
-                yield case
+            overlay = tuple(path for path, letter in files.items() if is_test_path(path) and letter != "D")
+            commit = commits[name]
+            case = Case("new-test", commit.parents[0], name, sources[0], commit.title, None, overlay)
+            base = _base(name, commits, mainline)
+            if not _holding_tests(overlay) and (base == case.head or not _MENDING.search(commit.title)):
+                continue
+            # A partial clone may lack the file.
+            with suppress(GitError):
+                before, after = (Counter(version.splitlines()) for version in case.versions(clone))
+                # Rebasing and squashing leave copies of one fix.
+                change = (case.path, frozenset(before - after), frozenset(after - before))
+                if change not in seen and max((before - after).total(), (after - before).total()) <= _LARGEST_FIX:
+                    seen.add(change)
+                    if (case := _with_tests(clone, case, base)).select:
+                        yield case
 
 
-def _sizes(clone: Path, names: list[str]) -> Iterator[tuple[str, dict[str, tuple[str, int]]]]:
-    """Each commit's files, with git's letter for what befell them and the number of lines."""
-    options = ("--stdin", "-r", "-z", "--raw", "--numstat", "--no-renames", "--format=%x01%H")
+def _changed_files(clone: Path, names: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each commit's files, with git's letter for what befell them."""
+    options = ("--stdin", "-r", "-z", "--no-renames", "--format=%x01%H")
     for entry in git(clone, "diff-tree", *options, stdin="\n".join([*names, ""]).encode()).split("\x01")[1:]:
-        letters = {path: letter for letter, path in re.findall(r":\d+ \d+ \w+ \w+ (\w)\0([^\0]+)", entry)}
-        counted = re.findall(r"\0(\d+)\t(\d+)\t([^\0]+)", entry)
-        yield entry.partition("\0")[0], {path: (letters[path], max(int(a), int(b))) for a, b, path in counted}
+        found = re.findall(r":\d+ \d+ \w+ \w+ (\w)\0([^\0]+)", entry)
+        yield entry.partition("\0")[0], {path: letter for letter, path in found}
 
 
-def _case(
-    clone: Path, name: str, sizes: dict[str, tuple[str, int]], commits: dict[str, _Commit], mainline: set[str]
-) -> Case | None:
-    sources = [path for path in sizes if language_of(path) and not is_test_path(path)]
-    if len(sources) != 1 or sizes[sources[0]][0] != "M" or not 0 < sizes[sources[0]][1] <= _LARGEST_FIX:
-        return None
-    (path,), commit = sources, commits[name]
-    head = commit.parents[0]
-    overlay = tuple(file for file, (letter, _) in sizes.items() if is_test_path(file) and letter != "D")
-    if select := _holding_tests(overlay):
-        return Case("new-test", head, name, path, commit.title, None, overlay, select)
-    base = _base(name, commits, mainline)
-    if base == head or not _MENDING.search(commit.title):
-        return None
-    changed = git(clone, "diff", "--name-only", "-z", "--no-renames", "--diff-filter=d", base, head).split("\0")
-    stem = PurePosixPath(path).stem.strip("_").lower()
-    listed = git(clone, "ls-tree", "-r", "-z", "--name-only", head).split("\0")
+def _with_tests(clone: Path, case: Case, base: str) -> Case:
+    """The tests that came with the fix or, if none did, those that its branch changed or that bear its file's name."""
+    if select := _holding_tests(case.overlay):
+        return replace(case, select=select)
+    changed = git(clone, "diff", "--name-only", "-z", "--no-renames", "--diff-filter=d", base, case.head).split("\0")
+    stem = PurePosixPath(case.path).stem.strip("_").lower()
+    listed = git(clone, "ls-tree", "-r", "-z", "--name-only", case.head).split("\0")
     namesakes = [file for file in listed if stem in PurePosixPath(file).stem.lower()]
     select = _holding_tests((*changed, *namesakes)) or _holding_tests(tuple(listed))
-    return Case("red-pr", head, name, path, commit.title, base, (), select) if select else None
+    return replace(case, kind="red-pr", base=base, overlay=(), select=select)
 
 
 def _holding_tests(paths: tuple[str, ...]) -> tuple[str, ...]:

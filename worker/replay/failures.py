@@ -28,13 +28,13 @@ def with_targets(case: Case, clone: Path, folder: Path, request: Request) -> Cas
         return case
     case.lay_out(clone, folder)
     with open_workspace(folder, request_for(case, clone, folder, request)) as workspace:
-        lane, seconds = workspace.lanes[0], request.budget / 6
+        seconds = request.budget / 6
         scope = [relpath(path, request.project.folder) for path in case.select]
-        broken = lane.run({}, seconds, scope=scope, hang=seconds / 4)
+        broken = workspace.first_run(seconds, wanted=(), scope=scope, hang=seconds / 4)
         check_tests_ran(broken, workspace.command)
         if not broken.failed or not broken.complete:
             return case
         only = broken.failed if all("::" in test for test in broken.failed) else None
-        fixed = lane.run({case.path: after}, seconds, scope=scope, tests=only, hang=seconds / 4)
+        fixed = workspace.lanes[0].run({case.path: after}, seconds, scope=scope, tests=only, hang=seconds / 4)
     mended = (test for test in broken.failed if test not in fixed.failed)
     return replace(case, targets=tuple(test for test in mended if any(within(each, test) for each in fixed.passed)))

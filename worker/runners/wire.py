@@ -17,6 +17,7 @@ from worker.sandbox.process import Process
 _LONGEST_MESSAGE = 16 * 2**20
 _MOST_BYTES_PER_RUN = 256 * 2**20
 _RESULT = TypeAdapter(Result)
+_SAMPLES = TypeAdapter(dict[str, tuple[str, str]])
 _LINES = TypeAdapter(tuple[Line, ...])
 
 Event = dict[str, Any]
@@ -89,6 +90,7 @@ def gather(events: Iterator[Event]) -> Run:
     began = time.monotonic()
     results: dict[str, Result] = {}
     import_lines: tuple[Line, ...] = ()
+    samples: dict[str, tuple[str, str]] = {}
     running, running_since, complete = "", began, False
     end: Event = {"verdict": "hung"}
     for event in events:
@@ -102,6 +104,8 @@ def gather(events: Iterator[Event]) -> Run:
                         results[result.test] = result
                 case "collected":
                     import_lines = _LINES.validate_python(event.get("lines"))
+                case "samples":
+                    samples = _SAMPLES.validate_python(event.get("samples"))
                 case "complete":
                     complete = True
                 case "end":
@@ -114,4 +118,6 @@ def gather(events: Iterator[Event]) -> Run:
         results[running] = Result(running, "failed", now - running_since, kind=kind, message=message)
     status = end.get("status", 1)
     status = None if hung else status if isinstance(status, int) else 1
-    return Run(results, complete, status, now - began, "", import_lines, end.get("verdict") == "invalid")
+    return Run(
+        results, complete, status, now - began, "", import_lines, end.get("verdict") == "invalid", samples=samples
+    )

@@ -138,6 +138,8 @@ class Recorder:
             named = {self._name(item.nodeid): item for item in items}
             items[:] = [named[test] for test in self._job["tests"] if test in named]
         wanted = tuple(self._job.get("wanted", ()))
+        if self._job.get("only_wanted"):
+            items[:] = [item for item in items if self._name(item.nodeid).startswith(wanted)]
         files = tuple(name.partition("::")[0] for name in wanted)
         items.sort(key=lambda item: not self._name(item.nodeid).startswith(files))
         self._awaited = {item.nodeid for item in items if self._name(item.nodeid).startswith(wanted)}

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
 from typing import Any
@@ -21,6 +22,7 @@ class Tracer:
         self._lines: dict[tuple[str, int], int] = {}
         self._returns: deque[tuple[str, int, Any]] = deque(maxlen=_MOST_RETURNS)
         self._steps = 0
+        self.on_call: Callable[[FrameType], None] | None = None
 
     def path(self, filename: str) -> str | None:
         if filename not in self._paths:
@@ -54,6 +56,8 @@ class Tracer:
         return list(found)[:20]
 
     def _call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if self.on_call:
+            self.on_call(frame)
         return self._line if self.path(frame.f_code.co_filename) else None
 
     def _line(self, frame: FrameType, event: str, argument: Any) -> Any:

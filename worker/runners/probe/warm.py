@@ -20,6 +20,7 @@ from .children import Child
 from .journal import Journal
 from .priming import Loaded, SetUp
 from .recorder import name_of
+from .sampling import Sampler
 from .swap import NeedsImport, Swapper
 from .tracer import Tracer
 
@@ -79,9 +80,14 @@ class WarmServer:
         if child.pid == 0:
             try:
                 self._journal.watch()
+                original = swaps[0][0].__code__
                 for function, code in swaps:
                     function.__code__ = code
+                sampler = Sampler(swaps[0][0], original)
+                self._tracer.on_call = sampler.hear
                 run(job)
+                if job["trace"]:
+                    self._channel.send("samples", samples=sampler.samples())
             finally:
                 _exit(1)
         return "hung" if child.wait(1 + 3 * sum(job["limits"])) is None else "ran"
