@@ -7,7 +7,8 @@ from worker.project import Project
 from worker.repair import repair
 from worker.request import Request
 
-_PLUGINS = {"resources": "2.6", "compiler": "3.10.1", "surefire": "2.22.3"}
+_PLUGIN = "<plugin><artifactId>maven-{}-plugin</artifactId><version>{}</version></plugin>"
+_VERSIONS = {"resources": "2.6", "compiler": "3.10.1", "surefire": "2.22.3"}
 POM = f"""<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>shop</groupId><artifactId>shop</artifactId><version>1</version>
@@ -18,7 +19,7 @@ POM = f"""<project>
     <dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency>
   </dependencies>
   <build><plugins>
-    {"".join(f"<plugin><artifactId>maven-{n}-plugin</artifactId><version>{v}</version></plugin>" for n, v in _PLUGINS.items())}
+    {"".join(_PLUGIN.format(*pair) for pair in _VERSIONS.items())}
   </plugins></build>
 </project>
 """
@@ -83,7 +84,8 @@ describe("adults", () => {
 """,
 }
 TYPESCRIPT = {
-    "package.json": '{"type": "module", "scripts": {"test": "tsc --target es2020 ages.ts && node --test"}}',
+    "package.json": '{"type": "module", "scripts": {"test": "tsc && node --test"}}',
+    "tsconfig.json": '{"compilerOptions": {"module": "es2020", "lib": ["es5"], "types": [], "skipLibCheck": true}}',
     "ages.ts": _AGES_JS.replace("(ages)", "(ages: number[]): number"),
     "ages.test.js": JAVASCRIPT["ages.test.js"],
 }
@@ -152,7 +154,7 @@ mod tests {
 
 def request(*command, folder=".", **fields):
     variables = {name: os.environ[name] for name in ("PATH", "JAVA_HOME") if name in os.environ}
-    return Request(**{"project": Project(folder, command), "budget": 200, "variables": variables, **fields})
+    return Request(**{"project": Project(folder, command), "budget": 60, "variables": variables, **fields})
 
 
 def repaired(checkout, files, *command, **fields):

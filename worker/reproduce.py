@@ -87,12 +87,13 @@ def _baseline(workspace: Workspace) -> Run:
     names, budget = request.targets, request.budget
     job = {"wanted": names, "hang": budget / 5, "import_hang": budget / 3, "after_failure": budget / 4}
     run = workspace.first_run(min(budget / 4, _LONGEST_DETOUR) if names else workspace.left, **job)
-    unreached = [name for name in names if not any(_named(result, name) for result in _finished(run).values())]
+    reached = [result for result in _finished(run).values() if result.test != COMMAND]
+    unreached = [name for name in names if not any(_named(result, name) for result in reached)]
     if unreached and run.status is None:
         # The suite is slow to collect, or is held up by other tests, and the caller has said which ones matter.
         only = {**job, "scope": list(dict.fromkeys(map(file_of, names))), "only_wanted": True}
         named = workspace.first_run(workspace.left / 2, **only)
-        run = replace(named, results={**_finished(run), **named.results}, complete=False)
+        run = replace(named, results={**{each.test: each for each in reached}, **named.results}, complete=False)
     check_tests_ran(run, workspace.command)
     if not run.complete and all(run.results[test].kind == "Stopped" for test in run.failed) and not names:
         raise SargamError(

@@ -6,12 +6,11 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from xml.etree.ElementTree import ParseError
-
-from junitparser import JUnitXml, JUnitXmlError
 
 from bot.github.payloads import FAILED, CheckRun, WorkflowRun
 from bot.github.remote import Remote
+from index.languages import language_of
+from worker.runners.junit import RefusedReport, read_junit
 
 LARGEST_DOWNLOAD = 64 << 20
 LARGEST_REPORTS = 32 << 20
@@ -25,6 +24,16 @@ PYTEST_VERBOSE = re.compile(rf"{NODE}(?:\[.*\])? (?:FAILED|ERROR)\b")
 UNITTEST = re.compile(r"(?:FAIL|ERROR): (\w+) \(([\w.]+)\)")
 TESTS_BEGAN = re.compile(r"= test session starts =|while loading conftest|^Run .*\b(?:pytest|unittest)\b", re.MULTILINE)
 TESTS_ENDED = re.compile(r"^=* ?(\d+ \w+(?:, \d+ \w+)*) in [\d.]+s", re.MULTILINE)
+SUREFIRE = re.compile(r"(?:\[ERROR\] )?(?:(\w+)\S*\(([\w.]+)\)|([\w.]+)\.(\w+)\S*)\s+(?:-- )?Time elapsed.*<<< ")
+GRADLE = re.compile(r"([\w.]+) > .* FAILED$")
+JEST = re.compile(r"\s*FAIL +(?:\S+ +)??(\w\S*\.[cm]?[jt]sx?)\b")
+OTHER_FAILURE = re.compile(
+    r"^\s*(--- FAIL: |FAIL\b|not ok \d|[1-9]\d* failing$|(#|\u2139) fail [1-9]|test result: FAILED|Tests:.* failed)"
+    r"|There (are|were) (test failures|failing tests)|Tests run:.*(Failures|Errors): [1-9]"
+    r"|COMPILATION ERROR|Compilation failed; see|^error: [Cc]ould not compile|\berror TS\d+:",
+    re.MULTILINE,
+)
+"""Tests that failed, or code that did not compile, under the runners of other languages."""
 MERGE = re.compile(r"Merge [0-9a-f]{40} into ([0-9a-f]{40})")
 NOT_TESTS = re.compile(
     r"lint|ruff|flake8|mypy|pyright|format|style|pre-commit|codecov|coveralls|codeql|\bdocs?\b|readthedocs"
@@ -63,7 +72,7 @@ def of_log(job: str, log: bytes) -> Failure:
     text = _undressed(log.decode(errors="replace"))
     endings = TESTS_ENDED.findall(text)
     unfinished = not endings and bool(TESTS_BEGAN.search(text))
-    failed = any("failed" in ending or "error" in ending for ending in endings)
+    failed = any("failed" in ending or "error" in ending for ending in endings) or bool(OTHER_FAILURE.search(text))
     merge = MERGE.search(text)
     return Failure(job, _named_in(text), unfinished or failed, base=merge[1] if merge else None)
 
@@ -110,12 +119,12 @@ def named_in_archive(archive: bytes) -> Iterator[Name]:
 
 
 class Locator:
-    """Turns reported names into pytest node ids, by finding their files in the commit."""
+    """Turns reported names into test ids, by finding their files in the commit."""
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._by_ending: dict[Name, list[str]] = {}
         for path in paths:
-            if path.endswith(".py"):
+            if language_of(path):
                 parts = _split(path)
                 for start in range(len(parts)):
                     self._by_ending.setdefault(parts[start:], []).append(path)
@@ -134,7 +143,7 @@ class Locator:
 
 
 def _split(path: str) -> Name:
-    return tuple(re.split(r"[/\\.]", path.removesuffix(".py")))
+    return tuple(re.split(r"[/\\.]", path.rpartition(".")[0]))
 
 
 def _undressed(text: str) -> str:
@@ -151,17 +160,23 @@ def _named_in(text: str) -> frozenset[Name]:
             names.add((*_split(node[1]), *node[2].split("::")[1:]))
         elif case := UNITTEST.match(line):
             names.add((*case[2].removesuffix(f".{case[1]}").split("."), case[1]))
+        elif case := SUREFIRE.match(line):
+            names.add((*(case[2] or case[3]).split("."), case[1] or case[4]))
+        elif case := GRADLE.match(line):
+            names.add(tuple(case[1].split(".")))
+        elif case := JEST.match(line):
+            names.add(_split(case[1]))
     return frozenset(names)
 
 
 def _named_in_junit(report: bytes) -> Iterator[Name]:
     try:
-        cases = [case for suite in JUnitXml.fromstring(report) for case in suite]
-    except (ParseError, JUnitXmlError, ValueError, LookupError, SyntaxError):
+        cases = read_junit(report)
+    except RefusedReport:
         return
     for case in cases:
-        dotted = f"{case.classname or ''}.{(case.name or '').partition('[')[0]}".strip(".")
-        if (case.is_failure or case.is_error) and re.fullmatch(r"[\w.-]+", dotted):
+        dotted = f"{case.holder}.{case.name.partition('[')[0].partition('(')[0]}".strip(".")
+        if case.status == "failed" and re.fullmatch(r"[\w.-]+", dotted):
             yield tuple(dotted.split("."))
 
 

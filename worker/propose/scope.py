@@ -102,7 +102,7 @@ def survey(workspace: Workspace, site: Site, clues: Clues) -> Surroundings:
     outermost = list(ancestors(function, "function_definition"))[-1] if function else None
     for node in walk(outermost) if outermost else source.syntax.nodes(site.line):
         nearness = 0.4 + 0.6 / (1 + abs(first_line(node) - site.line) / 5)
-        if is_variable(node):
+        if is_variable(node) and (source.language is PYTHON or text(node) != "_"):
             note(names, text(node), nearness)
             if is_bound(node):
                 note(variables, text(node), 1.0 if first_line(node) <= site.line else 0.3)

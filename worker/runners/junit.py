@@ -53,7 +53,7 @@ def _cases(element: Element, suite: str, file: str) -> Iterator[Case]:
         text = text if message[:40].strip() in text else f"{message}\n{text}"
     time = element.get("time", "").replace(",", "")
     yield Case(
-        element.get("classname") or suite,
+        element.get("classname", suite),
         element.get("name", ""),
         file,
         "failed" if problems else "skipped" if skipped else "passed",

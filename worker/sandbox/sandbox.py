@@ -40,6 +40,14 @@ class Sandbox:
             self.user = 65534
         self.sandboxed = request.sandboxed
         self._tox = any(re.search(r"(^|[/ ])tox( |$)", word) for word in request.project.test)
+        # Tox insists on owning its folders, which it would not if they held mount points.
+        toxed = [path for path in snapshot.shared if path.parent.parent.name == ".tox"]
+        self._linked = [Mount(path, _INSIDE / f"tox/{number}/lib") for number, path in enumerate(toxed)]
+        """Shared folders that the copy reaches through a link."""
+        if not request.sandboxed:
+            self._linked = [
+                Mount(path, path) for path in snapshot.shared if path.name == "node_modules" or path in toxed
+            ]
         self.ports = request.ports if request.sandboxed else ()
         self.port_folder = self.folder()
         if self.ports:
@@ -97,11 +105,14 @@ class Sandbox:
             words = ["/bin/sh", str(self.inside(folder) / "start")]
             if request.sandboxed:
                 shown = {*toolchain(program or command[0], request, snapshot), *request.visible}
-                shown |= set(snapshot.shared).difference(hidden) | (own_python()[1] if program or self.ports else set())
+                shown |= set(snapshot.shared).difference(hidden, (mount.source for mount in self._linked)) | (
+                    own_python()[1] if program or self.ports else set()
+                )
                 mounts = [
                     *(Mount(path, path) for path in shown),
                     *(Mount(path, self.inside(path)) for path in (snapshot.tree, folder)),
                     *([Mount(self.port_folder, self.inside(self.port_folder))] if self.ports else []),
+                    *self._linked,
                     *self._accounts(folder),
                     *mounts,
                 ]
@@ -144,8 +155,7 @@ class Sandbox:
         layers = [self.inside(self.snapshot.tree), *([self.inside(folder) / "files"] if overlay else [])]
         ports = self.inside(self.port_folder)
         relay = [*own_python()[0], str(ports / "relay.py"), str(ports), *map(str, set(self.ports))]
-        shared = (path for path in self.snapshot.shared if path.name == "node_modules" and not self.sandboxed)
-        packages = [(path, root / path.relative_to(self.snapshot.checkout)) for path in shared]
+        packages = [(mount.target, root / mount.source.relative_to(self.snapshot.checkout)) for mount in self._linked]
         steps = [
             "set -e",
             shlex.join(["mkdir", "-p", str(root), environment["HOME"]]),

@@ -45,10 +45,10 @@ def take_snapshot(checkout: Path, tree: Path) -> Snapshot:
     for entry in sorted({*ignored_entries, *environments}):
         path = checkout / entry
         if path.name == ".tox":
-            # Tox writes logs into each environment, which it would make anew, from the network, without its record.
-            shared += [*path.glob("*/bin"), *path.glob("*/lib")]
-            records = (*path.glob("*/pyvenv.cfg"), *path.glob("*/.tox-info.json"))
-            ignored += [record.relative_to(checkout).as_posix() for record in records]
+            # Without these files tox would make each environment anew, from the network.
+            shared += path.glob("*/lib")
+            own_files = (*path.glob("*/pyvenv.cfg"), *path.glob("*/.tox-info.json"), *path.glob("*/bin/*"))
+            ignored += [name.relative_to(checkout).as_posix() for name in own_files]
         if _withheld(entry) or any(path.is_relative_to(folder) for folder in shared):
             continue
         if (path / "pyvenv.cfg").exists() or path.name == "node_modules" or _bulky(path):

@@ -30,9 +30,11 @@ def toolchain(program: str, request: Request, snapshot: Snapshot) -> set[Path]:
     if set_up_by_us(request):
         return set()
 
+    toxed = [path.parent for path in snapshot.shared if path.parent.parent.name == ".tox"]
+
     def trusted(path: Path) -> bool:
         # A link or a `pyvenv.cfg` that a pull request committed must not choose what the host reveals.
-        return not path.is_relative_to(snapshot.checkout) or any(map(path.is_relative_to, snapshot.shared))
+        return not path.is_relative_to(snapshot.checkout) or any(map(path.is_relative_to, (*snapshot.shared, *toxed)))
 
     def entries(name: str) -> list[Path]:
         paths = [Path(os.path.abspath(folder / entry)) for entry in variables.get(name, "").split(os.pathsep) if entry]
@@ -40,8 +42,7 @@ def toolchain(program: str, request: Request, snapshot: Snapshot) -> set[Path]:
 
     found = {*entries("PATH"), *entries("PYTHONPATH"), *entries("LD_LIBRARY_PATH")}
     search_path = os.pathsep.join(map(str, entries("PATH")))
-    toxed = (str(path / "python") for path in snapshot.shared if path.name == "bin" and ".tox" in path.parts)
-    for name in (program, "python", "python3", "pytest", *toxed):
+    for name in (program, "python", "python3", "pytest", *(str(path / "bin/python") for path in toxed)):
         executable = os.path.abspath(folder / name) if "/" in name else shutil.which(name, path=search_path)
         if executable and trusted(Path(executable)):
             for step in _chain(Path(executable)):

@@ -5,6 +5,7 @@ from bot.github.evidence import Locator
 from examples.loopback.world import actions_log
 
 FILES = ["tests/test_a.py", "tests/unit/test_b.py", "api/tests/test_a.py", "tests/test_é.py", "-p.py"]
+FILES += ["src/test/java/shop/AgesTest.java", "web/ages.test.ts"]
 JUNIT = """<?xml version="1.0"?><testsuites><testsuite name="pytest">
 <testcase classname="tests.test_a.TestA" name="test_x[1.5]"><failure message="no"/></testcase>
 <testcase classname="" name="tests.unit.test_b"><error message="collection failure"/></testcase>
@@ -31,6 +32,10 @@ def nodes(failure, folder="."):
         ("FAILED tests/test_é.py::test_ü", "tests/test_é.py::test_ü"),
         ("FAIL: test_x (tests.test_a.TestA.test_x)", "tests/test_a.py::TestA::test_x"),
         ("ERROR: test_x (tests.test_a.TestA)", "tests/test_a.py::TestA::test_x"),
+        ("[ERROR] one(shop.AgesTest)  Time elapsed: 0.1 s  <<< FAILURE!", "src/test/java/shop/AgesTest.java::one"),
+        ("[ERROR] shop.AgesTest.one -- Time elapsed: 0.1 s <<< ERROR!", "src/test/java/shop/AgesTest.java::one"),
+        ("AgesTest > counts adults() FAILED", "src/test/java/shop/AgesTest.java"),
+        (" FAIL  web/ages.test.ts > adults > eighteen", "web/ages.test.ts"),
         ("FAILED tests/test_gone.py::test_x", None),
     ],
 )
@@ -55,6 +60,10 @@ def test_a_file_name_never_becomes_an_option():
         ("=== test session starts ===\n##[error]The operation was canceled.", True),
         ("ImportError while loading conftest '/x/conftest.py'.", True),
         ("##[group]Run python -m pytest -q\nSegmentation fault", True),
+        ("--- FAIL: TestEighteen (0.00s)", True),
+        ("test result: FAILED. 1 passed; 1 failed", True),
+        ("[ERROR] COMPILATION ERROR :", True),
+        ("# pass 3\n# fail 0\n  3:1  error  Unexpected var  no-var", False),
         ("1 failed, 2 passed in 0.12s", True),
     ],
 )
