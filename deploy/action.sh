@@ -24,7 +24,7 @@ install() {
     shift
     within_limit "$SARGAM_INPUT_PYTHON" -I -m venv "$environment"
     within_limit "$environment/bin/python" -I -m pip install --quiet --constraint "$source/requirements.lock" uv
-    within_limit "$environment/bin/uv" pip install --quiet --no-config --system-certs --compile-bytecode \
+    within_limit "$environment/bin/uv" pip install --quiet --no-config --system-certs \
         --python "$environment/bin/python" --constraints "$source/requirements.lock" "$@" "$source"
 }
 
@@ -40,7 +40,7 @@ allow_sandbox() {
 [[ $SARGAM_INPUT_MINUTES =~ ^[1-9][0-9]{0,3}$ ]] || fail "The input timeout-minutes must be a whole number above 0"
 export SARGAM_INPUT_DEADLINE=$(($(date +%s) + 60 * SARGAM_INPUT_MINUTES))
 export SARGAM_HOME=$state/home HF_HUB_CACHE=$state/models
-unset SARGAM_DATABASE_URL
+unset SARGAM_DATABASE_URL PYTHONDONTWRITEBYTECODE
 
 # Away from the checkout, whose files could configure the installers.
 mkdir -p "$state"
