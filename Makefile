@@ -38,6 +38,7 @@ EVERY ?= 4
 bench: install
 	$(BIN)/python -m bench.repairs --quixbugs --clones $(CLONES) --cases $(CASES) --python $(CASES_PYTHON) \
 		--every $(EVERY) --results .bench/$(shell git rev-parse --short HEAD)
+	$(BIN)/python -m bench.latency
 
 # The CUDA libraries are left out: torch pins those itself, where it needs them.
 lock: .venv/installed

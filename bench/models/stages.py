@@ -111,7 +111,9 @@ def propose(generator: Generator, editor: Editor, case: Case, searched: Result, 
     return {**result, "seconds": seconds}
 
 
-def main(folder: Path, training: Path, clones: list[Path], count: int = 500, weights: Path | None = None) -> None:
+def main(
+    folder: Path, training: Path, clones: list[Path], count: int = 500, model: str = MODEL, weights: Path | None = None
+) -> None:
     """Every fifth case is also tried with a wider beam, and with the nearest patch in the prompt."""
     torch.set_num_threads(1)
     folder.mkdir(parents=True, exist_ok=True)
@@ -120,7 +122,7 @@ def main(folder: Path, training: Path, clones: list[Path], count: int = 500, wei
         search = searcher(Corpus.open(f"sqlite:///{home}/corpus.db", Path(home)))
         # One installation's habits are shared, so the repositories advance through time together.
         searched = resume(folder / "search.jsonl", sorted(chosen, key=lambda case: case.commit.moment), search)
-    generator, editor = load_generator(MODEL, "cpu"), Editor.load(weights)
+    generator, editor = load_generator(model, "cpu"), Editor.load(weights)
     fifth = {case.name for case in chosen[::5]}
     resume(folder / "models.jsonl", chosen, lambda c: propose(generator, editor, c, searched[c.name], c.name in fifth))
 
