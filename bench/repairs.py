@@ -17,6 +17,7 @@ from typing import Any
 
 from bench.cases import Case, quixbugs_cases, real_cases
 from index.git import git
+from worker.project import Command, Project
 from worker.replay.likeness import guilty_lines, same_program
 from worker.request import Request
 from worker.runners.fresh import run_fresh
@@ -31,17 +32,15 @@ def run_case(case: Case, options: argparse.Namespace) -> dict[str, Any]:
         checkout = Path(scratch, "checkout")
         case.check_out(checkout)
         command = (str(options.python.absolute()), "-m", "pytest", *case.arguments)
-        words = [str(Path(sys.executable).with_name("sargam")), "fix", str(checkout), "--json"]
-        words += ["--budget", str(options.budget), "--model", options.model, *(["--base", case.base] * bool(case.base))]
-        words += [f"--target={target}" for target in case.targets]
-        environment = {**os.environ, "SARGAM_HOME": str(Path(scratch, "home"))}
-        began = time.monotonic()
-        done = subprocess.run([*words, "--", *command], capture_output=True, text=True, env=environment)
-        row: dict[str, Any] = {"id": case.id, "kind": case.kind, "wall": round(time.monotonic() - began, 1)}
-        if done.returncode not in (0, 1) or "Traceback" in done.stderr:
-            return {**row, "crash": done.stderr[-3000:]}
-        report = row["report"] = json.loads(done.stdout)
         guilty = guilty_lines((checkout / case.path).read_bytes(), case.real_fix())
+        if options.no_history:
+            (checkout / ".git/shallow").write_text(git(checkout, "rev-parse", case.base or case.head) + "\n")
+        began = time.monotonic()
+        repair = _plain_loop if options.plain_loop else _sargam
+        row = {"id": case.id, "kind": case.kind, **repair(case, checkout, command, min(guilty), options)}
+        row["wall"] = round(time.monotonic() - began, 1)
+        if not (report := row.get("report")):
+            return row
         places = [(site["path"], site["line"]) for site in report["sites"]]
         row["rank"] = next(
             (n for n, (path, line) in enumerate(places, 1) if path == case.path and line in guilty), None
@@ -51,7 +50,24 @@ def run_case(case: Case, options: argparse.Namespace) -> dict[str, Any]:
         return row
 
 
-def _judge(case: Case, checkout: Path, command: tuple[str, ...], report: dict[str, Any]) -> dict[str, bool]:
+def _sargam(case: Case, checkout: Path, command: Command, line: int, options: argparse.Namespace) -> dict[str, Any]:
+    words = [str(Path(sys.executable).with_name("sargam")), "fix", str(checkout), "--json"]
+    words += ["--budget", str(options.budget), "--model", options.model, *(["--base", case.base] * bool(case.base))]
+    words += [f"--target={target}" for target in case.targets] + [f"--at={case.path}:{line}"] * options.line_given
+    environment = {**os.environ, "SARGAM_HOME": str(checkout.with_name("home"))}
+    done = subprocess.run([*words, "--", *command], capture_output=True, text=True, env=environment)
+    crashed = done.returncode not in (0, 1) or "Traceback" in done.stderr
+    return {"crash": done.stderr[-3000:]} if crashed else {"report": json.loads(done.stdout)}
+
+
+def _plain_loop(case: Case, checkout: Path, command: Command, line: int, options: argparse.Namespace) -> dict[str, Any]:
+    from bench.plain_loop import plain_loop
+
+    request = Request(Project(test=command), targets=case.targets, budget=options.budget)
+    return {"report": plain_loop(checkout, request, case.path, line, options.model)}
+
+
+def _judge(case: Case, checkout: Path, command: Command, report: dict[str, Any]) -> dict[str, bool]:
     case.check_out(checkout)
     git(checkout, "apply", stdin=os.fsencode(report["fixes"][0]["diff"]))
     exact = same_program(case.path, (checkout / case.path).read_bytes(), case.real_fix())
@@ -66,7 +82,7 @@ def _judge(case: Case, checkout: Path, command: tuple[str, ...], report: dict[st
     return {"passing": passing, "exact": exact}
 
 
-def _test(checkout: Path, command: tuple[str, ...]) -> Run:
+def _test(checkout: Path, command: Command) -> Run:
     with open_sandbox(checkout, Request()) as sandbox:
         return run_fresh(sandbox, command, {}, 120, lambda: None)
 
@@ -106,6 +122,9 @@ def main() -> None:
     parser.add_argument("--quixbugs", action="store_true")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--budget", type=float, default=60)
+    parser.add_argument("--line-given", action="store_true", help="name the real fix's first line with --at")
+    parser.add_argument("--no-history", action="store_true", help="make each checkout a shallow clone")
+    parser.add_argument("--plain-loop", action="store_true", help="run the baseline in Sargam's place")
     parser.add_argument("--every", type=int, default=1, help="run every Nth case only")
     parser.add_argument("only", nargs="*", help="run only the cases with these ids or kinds")
     options = parser.parse_args()

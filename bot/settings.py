@@ -29,7 +29,7 @@ class Settings(BaseSettings):
         """Read the variables, and make sure that the home folder exists and can be written."""
         file = Settings().credentials_file
         try:
-            settings = cls(_env_file=file)
+            settings = cls(_env_file=file)  # type: ignore[call-arg]
         except (OSError, UnicodeError):
             raise SargamError(f"cannot read {file}; it must be UTF-8, and belong to the user who runs Sargam") from None
         except ValidationError as error:

@@ -7,7 +7,9 @@ import argparse
 import hashlib
 import json
 import math
+import statistics
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -107,14 +109,16 @@ class Part:
         return {name: round(weight, 2) for name, weight in fitted if abs(weight) >= 0.02}
 
     def report_ranks(self, label: str, scores: Sequence[Sequence[float]], tops: Sequence[int]) -> None:
-        ranks = []
-        for case, own in zip(self.cases, scores, strict=True):
-            pairs = list(zip(own, case[self.key], strict=True))
-            best = max((score for score, option in pairs if option["right"]), default=None)
-            above = (option.get("weight", 1) for score, option in pairs if best is None or score >= best)
-            ranks.append(math.inf if best is None else sum(above))
-        shares = (f"top {top} {sum(rank <= top for rank in ranks) / len(ranks):.1%}" for top in tops)
-        print(f"{self.key}, {len(ranks)} cases, {label}:", *shares)
+        shares = (statistics.fmean(map(partial(self._within, top), self.cases, scores)) for top in tops)
+        print(f"{self.key}, {len(self.cases)} cases, {label}:", *map("top {} {:.1%}".format, tops, shares))
+
+    def _within(self, top: int, case: Row, scores: Sequence[float]) -> float:
+        """The chance that a right option is among the first few, when ties are broken at random."""
+        pairs = list(zip(scores, case[self.key], strict=True))
+        best = max((score for score, option in pairs if option["right"]), default=math.inf)
+        tied = [option["right"] for score, option in pairs if score == best]
+        places = min(int(top - sum(option.get("weight", 1) for score, option in pairs if score > best)), len(tied))
+        return 1 - math.comb(tied.count(False), places) / math.comb(len(tied), places) if places > 0 else 0
 
 
 def choices(part: Part, scores: Sequence[Sequence[float]]) -> Iterator[tuple[float, Row, Row]]:
@@ -148,12 +152,24 @@ def with_sites(cases: Sequence[Row], scores: Sequence[Sequence[float]]) -> list[
     return [case for case in cases if case["survivors"]]
 
 
+def gathered(folder: Path) -> list[Row]:
+    return [json.loads(path.read_text()) for path in sorted(folder.glob("*.json"))]
+
+
+def ochiai(cases: Sequence[Row]) -> list[list[float]]:
+    """Coverage alone. Lines that the failing tests do not run come last."""
+    unrun = {"not_run", "signature", "constant"}
+    features = ([site["features"] for site in case["sites"]] for case in cases)
+    return [[-99 if unrun & each.keys() else each.get("ochiai", -99) for each in own] for own in features]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--edits", type=Path, help="what bench.ranking.edits printed")
     parser.add_argument(
         "--repairs", type=Path, help="the results of bench.ranking.repairs, run with the edits' weights"
     )
+    parser.add_argument("--measure", type=Path, help="more such results, which are ranked and never fitted on")
     options = parser.parse_args()
     torch.set_num_threads(1)
     priors, weights = json.loads(PRIORS.read_text()), json.loads(WEIGHTS.read_text())
@@ -164,21 +180,19 @@ def main() -> None:
         edits.report_ranks("held out", edits.held_out(), (1, 10, 100))
         weights["edit"] = edits.weights()
     if options.repairs:
-        cases = [
-            case for path in sorted(options.repairs.glob("*.json")) if (case := json.loads(path.read_text()))["sites"]
-        ]
+        cases = gathered(options.repairs)
         sites = Part(cases, "sites", priors["site"], 0.4)
-        ochiai = [
-            [site["features"].get("ochiai", -99) - 99 * ("not_run" in site["features"]) for site in case["sites"]]
-            for case in cases
-        ]
         held_out = sites.held_out()
-        for label, scores in (("Ochiai", ochiai), ("by judgement", sites.by_judgement()), ("held out", held_out)):
+        for label, scores in (("Ochiai", ochiai(cases)), ("by judgement", sites.by_judgement()), ("held out", held_out)):
             sites.report_ranks(label, scores, (1, 5, 20, 10_000))
         survivors = Part(with_sites(cases, held_out), "survivors", priors["survivor"], 0.4)
         report_precision("by judgement", list(choices(survivors, survivors.by_judgement())))
         report_precision("held out", list(choices(survivors, survivors.held_out())))
         weights |= {"site": sites.weights(), "survivor": survivors.weights()}
+    if options.measure:
+        unseen = Part(gathered(options.measure), "sites", weights["site"], 0.4)
+        for label, scores in (("Ochiai", ochiai(unseen.cases)), ("unseen", unseen.by_judgement())):
+            unseen.report_ranks(label, scores, (1, 5, 20, 10_000))
     WEIGHTS.write_text(json.dumps(weights, indent=1) + "\n")
 
 

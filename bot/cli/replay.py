@@ -124,5 +124,5 @@ def _print_case(replayed: "Replayed") -> None:
 def _page(name: str, done: Sequence["Replayed"]) -> str:
     from jinja2 import Template
 
-    template = Template(Path(__file__).with_name("replay.html").read_text("utf-8"), autoescape=True)
+    template: Template = Template(Path(__file__).with_name("replay.html").read_text("utf-8"), autoescape=True)
     return template.render(name=name, figures=_figures(done), cases=[(each, _verdict(each)) for each in done])

@@ -32,7 +32,7 @@ def suits(model: Any) -> bool:
 @cache
 def _hadamard(dtype: torch.dtype) -> Tensor:
     pair = torch.tensor([[1.0, 1.0], [1.0, -1.0]])
-    return (reduce(torch.kron, [pair] * (_MIXED.bit_length() - 1)) / _MIXED**0.5).to(dtype)
+    return reduce(torch.kron, [pair] * (_MIXED.bit_length() - 1)).div(_MIXED**0.5).to(dtype)
 
 
 def _integers(rows: Tensor) -> tuple[Tensor, Tensor]:

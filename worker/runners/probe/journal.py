@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
-_TOUCHED = {
+_TOUCHED: dict[str, list[tuple[int, int | None]]] = {
     # For each event, the arguments that hold a path and, if there is one, its folder's descriptor.
     "open": [(0, None)],
     "sqlite3.connect": [(0, None)],

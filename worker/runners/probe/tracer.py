@@ -44,7 +44,7 @@ class Tracer:
 
     def makers(self, one: Any, other: Any) -> list[tuple[str | None, int]]:
         """The lines that returned one of two unequal values, or a piece of text that only one of them holds."""
-        found = {}
+        found: dict[tuple[str | None, int], None] = {}
         for filename, line, value in list(self._returns):
             with suppress(Exception):
                 if type(value) is str and type(one) is type(other) is str:
