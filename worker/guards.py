@@ -157,9 +157,13 @@ def undoes_the_branch(workspace: Workspace, candidate: Candidate) -> bool:
     if fixed == base:
         return True
     added, left = Counter(head) - Counter(base), Counter(fixed) - Counter(base)
+    if not added:
+        # A branch that only takes code away is undone by bringing all its names back, in whatever order.
+        taken, missing = Counter(base) - Counter(head), Counter(base) - Counter(fixed)
+        return any(map(candidate.is_name, taken)) and not any(map(candidate.is_name, missing))
     # Putting one new name for another corrects the branch, where putting `>=` for a new `<` reverses it.
     renames = any(candidate.is_name(token) for token in left)
-    return bool(added and left) and not added & left and not renames
+    return bool(left) and not added & left and not renames
 
 
 def _tokens(source: Source) -> list[str]:

@@ -75,8 +75,10 @@ class Service:
             if known.installation != installation or not self._refile(known, repository):
                 self.queue.put(Forget(known.installation, known.id, known.name))
             with self.sessions.begin() as session:
-                carry_over(session, known.name, repository.name)
-                session.execute(update(Installed).filter_by(id=known.id).values(now))
+                # Of the jobs that notice a new name at once, only the first finds the old one.
+                unchanged = update(Installed).filter_by(id=known.id, name=known.name)
+                if session.scalar(unchanged.values(now).returning(Installed.id)):
+                    carry_over(session, known.name, repository.name)
         if not (known and known.backfilled) and self.policy(repository.name).mode != Mode.OFF:
             self.queue.put(Backfill(installation, repository.id))
 
