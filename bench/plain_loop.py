@@ -14,7 +14,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from worker.clues import read_clues
 from worker.confirm import confirm_changes
 from worker.diffs import unified
-from worker.models.processor import has_bfloat16
+from worker.models.processor import quickest_float
 from worker.report import Change
 from worker.reproduce import Failure
 from worker.request import Request
@@ -32,7 +32,7 @@ _LINES_AROUND = 5
 
 @cache
 def _load(name: str) -> tuple[Any, Any]:
-    dtype = torch.bfloat16 if has_bfloat16("cpu") else torch.float32
+    dtype = quickest_float("cpu")
     return AutoModelForCausalLM.from_pretrained(name, dtype=dtype), AutoTokenizer.from_pretrained(name)
 
 

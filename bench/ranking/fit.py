@@ -183,7 +183,11 @@ def main() -> None:
         cases = gathered(options.repairs)
         sites = Part(cases, "sites", priors["site"], 0.4)
         held_out = sites.held_out()
-        for label, scores in (("Ochiai", ochiai(cases)), ("by judgement", sites.by_judgement()), ("held out", held_out)):
+        for label, scores in (
+            ("Ochiai", ochiai(cases)),
+            ("by judgement", sites.by_judgement()),
+            ("held out", held_out),
+        ):
             sites.report_ranks(label, scores, (1, 5, 20, 10_000))
         survivors = Part(with_sites(cases, held_out), "survivors", priors["survivor"], 0.4)
         report_precision("by judgement", list(choices(survivors, survivors.by_judgement())))

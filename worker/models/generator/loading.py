@@ -14,7 +14,7 @@ from worker.models.generator.local import LocalGenerator
 from worker.models.generator.pretrained import PretrainedGenerator
 from worker.models.generator.prompt import Prompt
 from worker.models.generator.seq2seq import Seq2SeqGenerator
-from worker.models.processor import has_bfloat16
+from worker.models.processor import quickest_float
 
 DEFAULTS = {"cpu": "Qwen/Qwen2.5-Coder-0.5B-Instruct", "cuda": "Qwen/Qwen2.5-Coder-7B-Instruct"}
 
@@ -35,27 +35,27 @@ def load_generator(name: str, device: str, trained: Path | None = None) -> Gener
     """The name is a Hugging Face model, a folder, or an endpoint's URL. `trained` is a repository's own adapter."""
     if is_endpoint(name):
         return EndpointGenerator(name, os.environ.get("SARGAM_MODEL_KEY", ""))
-    model, tokenizer = _load(name, device, trained)
-    if quantised.suits(model):
+    model, tokenizer = _load(name, device, trained, for_training=False)
+    if quantised.suits(model.config, device):
         return LocalGenerator(model, tokenizer, quantised.QuantisedDecoder(model))
     return _generator(model, tokenizer)
 
 
 def load_pretrained(name: str, device: str, trained: Path | None = None) -> PretrainedGenerator:
     """A generator that can be trained."""
-    return _generator(*_load(name, device, trained))
+    return _generator(*_load(name, device, trained, for_training=True))
 
 
 def _generator(model: Any, tokenizer: Any) -> PretrainedGenerator:
     return (Seq2SeqGenerator if model.config.is_encoder_decoder else LocalGenerator)(model, tokenizer)
 
 
-def _load(name: str, device: str, trained: Path | None) -> tuple[Any, Any]:
+def _load(name: str, device: str, trained: Path | None, for_training: bool) -> tuple[Any, Any]:
     try:
         try:
-            model, tokenizer = _fetch(name, device, local_files_only=True)
+            model, tokenizer = _fetch(name, device, for_training, local_files_only=True)
         except OSError:
-            model, tokenizer = _fetch(name, device)
+            model, tokenizer = _fetch(name, device, for_training)
         model = (adapter.merged(model, name, trained) if trained else model).to(device)
     except torch.OutOfMemoryError:
         raise SargamError(f"the GPU has too little free memory for {name}; choose a smaller SARGAM_MODEL") from None
@@ -65,13 +65,11 @@ def _load(name: str, device: str, trained: Path | None) -> tuple[Any, Any]:
     return model.eval(), tokenizer
 
 
-def _fetch(name: str, device: str, **options: Any) -> tuple[Any, Any]:
+def _fetch(name: str, device: str, for_training: bool, **options: Any) -> tuple[Any, Any]:
     from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
     config = AutoConfig.from_pretrained(name, **options)
     kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
-    return kind.from_pretrained(name, dtype=_dtype(device), **options), AutoTokenizer.from_pretrained(name, **options)
-
-
-def _dtype(device: str) -> torch.dtype:
-    return torch.bfloat16 if has_bfloat16(device) else torch.float16 if device == "cuda" else torch.float32
+    # Weights that are about to become integers are read as they are stored, without a copy.
+    dtype = "auto" if quantised.suits(config, device) and not for_training else quickest_float(device)
+    return kind.from_pretrained(name, dtype=dtype, **options), AutoTokenizer.from_pretrained(name, **options)

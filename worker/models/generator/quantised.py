@@ -1,4 +1,4 @@
-"""Llama and Qwen2 models in 8-bit integers, for processors with VNNI instructions.
+"""Llama and Qwen2 models in 8-bit integers, for x86 processors.
 
 Weights are scaled by row and activations by token. A few activations are far larger than the rest and would leave
 those no precision, so both sides are first mixed by a Hadamard matrix, which does not change their product
@@ -13,20 +13,18 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from worker.models.generator.decoder import Past, additive
-from worker.models.processor import has_int8
+from worker.models.processor import has_int8, largest_weight, quickest_float
 
 _MIXED = 64
 _ROWS_AT_ONCE = 256
+_FLOAT = quickest_float("cpu")
 
 
-def suits(model: Any) -> bool:
-    config = model.config
-    return (
-        has_int8(model.device.type)
-        and config.model_type in ("llama", "qwen2")
-        and config.hidden_act == "silu"
-        and all(layer.in_features % _MIXED == 0 for layer in model.modules() if isinstance(layer, nn.Linear))
-    )
+def suits(config: Any, device: str) -> bool:
+    if not has_int8(device) or config.model_type not in ("llama", "qwen2") or config.hidden_act != "silu":
+        return False
+    attended = config.num_attention_heads * getattr(config, "head_dim", _MIXED)
+    return all(width % _MIXED == 0 for width in (config.hidden_size, config.intermediate_size, attended))
 
 
 @cache
@@ -35,10 +33,10 @@ def _hadamard(dtype: torch.dtype) -> Tensor:
     return reduce(torch.kron, [pair] * (_MIXED.bit_length() - 1)).div(_MIXED**0.5).to(dtype)
 
 
-def _integers(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The mixed rows from -127 to 127, not yet rounded, and the scale of each."""
+def _integers(rows: Tensor, largest: int) -> tuple[Tensor, Tensor]:
+    """The mixed rows, as large as allowed and not yet rounded, and the scale of each."""
     mixed = (rows.reshape(-1, _MIXED) @ _hadamard(rows.dtype)).view(rows.shape)
-    scales = mixed.abs().amax(1, keepdim=True).float().clamp_(min=1e-12).div_(127)
+    scales = mixed.abs().amax(1, keepdim=True).float().clamp_(min=1e-12).div_(largest)
     return mixed.float().div_(scales), scales
 
 
@@ -47,15 +45,16 @@ class _Linear:
 
     def __init__(self, *layers: nn.Linear) -> None:
         # A few rows at a time stay in the processor's cache.
-        parts = (_integers(rows) for layer in layers for rows in layer.weight.split(_ROWS_AT_ONCE))
+        largest = largest_weight()
+        parts = (_integers(rows.to(_FLOAT), largest) for layer in layers for rows in layer.weight.split(_ROWS_AT_ONCE))
         weights, scales = zip(*((rows.round_().to(torch.int8), scale) for rows, scale in parts), strict=True)
         self._weight = torch.ops.onednn.qlinear_prepack(torch.cat(weights), None)
         self._scales = torch.cat(scales)[:, 0]
         self._zeros = torch.zeros(len(self._scales), dtype=torch.long)
-        self._bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers])
+        self._bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers]).to(_FLOAT)
 
     def __call__(self, x: Tensor) -> Tensor:
-        rows, scales = _integers(x)
+        rows, scales = _integers(x, 127)
         # Signed input would be given to a kernel that is thousands of times slower. Casting rounds down.
         unsigned = rows.add_(128.5).to(torch.uint8)
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
@@ -95,7 +94,7 @@ class _Layer:
 
 class _Norm:
     def __init__(self, norm: Any) -> None:
-        self._weight, self._epsilon = norm.weight.clone(), norm.variance_epsilon
+        self._weight, self._epsilon = norm.weight.to(_FLOAT, copy=True), norm.variance_epsilon
 
     def __call__(self, x: Tensor) -> Tensor:
         return F.rms_norm(x, self._weight.shape, self._weight, self._epsilon)
@@ -113,7 +112,7 @@ class QuantisedDecoder:
         self._group = config.num_attention_heads // config.num_key_value_heads
 
     def run(self, past: Past, tokens: Tensor, positions: Tensor, visible: Tensor, keep: int) -> tuple[Tensor, Past]:
-        x = self._embeddings[tokens]
+        x = self._embeddings[tokens].to(_FLOAT)
         cos, sin = self._rotary(x, positions[None])
         sin[..., : sin.shape[-1] // 2] *= -1
         mask, longer = additive(visible, x.dtype).repeat(self._group, 1), []

@@ -77,14 +77,15 @@ def test_a_branch_is_guessed_to_follow_the_suspect_line_once_it_is_back_in_step(
     assert rest_of((1, 2, 3, 4, 5, 6), path) == rest
 
 
-@pytest.mark.skipif(not has_int8("cpu"), reason="the processor lacks VNNI")
+@pytest.mark.skipif(not has_int8("cpu"), reason="the processor lacks AVX2")
 @pytest.mark.parametrize("config", [LlamaConfig, Qwen2Config])
-def test_eight_bits_score_lines_nearly_as_the_full_weights_do(config):
+def test_eight_bits_score_lines_nearly_as_the_full_weights_do(config, monkeypatch):
+    monkeypatch.setattr(quantised, "_FLOAT", torch.float32)
     model, tokenizer = random_generator(config)
     for name, parameter in model.cpu().named_parameters():
         if name.endswith(("bias", "norm.weight")):
             parameter.data += torch.randn_like(parameter) * 0.2
-    assert quantised.suits(model)
+    assert quantised.suits(model.config, "cpu")
     generator = LocalGenerator(model, tokenizer, quantised.QuantisedDecoder(model))
     for prompt in PROMPTS:
         for line, probability in generator.lines(prompt, 4):

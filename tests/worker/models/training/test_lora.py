@@ -23,7 +23,7 @@ PROMPT = Prompt("rewrite", "def f(a):", "\treturn b", "x = 1")
 )
 def test_an_adapter_learns_a_line_and_serves_only_the_model_that_it_was_made_for(tmp_path, monkeypatch, kind, style):
     # At this size bfloat16 is the slower.
-    monkeypatch.setattr(loading, "has_bfloat16", lambda _: False)
+    monkeypatch.setattr(loading, "quickest_float", lambda _: torch.float32)
     name, _ = untrained(kind, tmp_path / "base")
     prompt, path = replace(PROMPT, style=style), tmp_path / "generator.safetensors"
     learner = Learner(load_pretrained(name, "cpu"))
