@@ -13,7 +13,7 @@ from worker.ranking.sites import Suspects, add_features, reasons, stated_hints
 from worker.reproduce import Failure
 from worker.runners.results import Line
 from worker.source import Source
-from worker.syntax import Statement, first_line, last_line, text
+from worker.syntax import Statement, ancestors, first_line, last_line, text
 from worker.workspace import Workspace
 
 _MOST_SITES = 400
@@ -74,7 +74,8 @@ def suspects(workspace: Workspace, failure: Failure, clues: Clues, coverage: Cov
             share = math.log(failed / coverage.failures)
             found[path, line] = {"ochiai": math.log(coverage.ochiai(source, line)), "share_of_failures": share}
     floor = min(found.values(), key=lambda features: features["ochiai"], default={}) | {"not_run": 1}
-    found = dict(_definitions(workspace, found, coverage.imported)) | found
+    inspected = {name: {"ochiai": floor.get("ochiai", 0)} for name in clues.test_names}
+    found = dict(_definitions(workspace, found, coverage.imported, inspected)) | found
     for place in coverage.imported - found.keys():
         statement = (source := workspace.editable(place[0])) and source.syntax.statement(place[1])
         if place in hints or (statement and statement.function):
@@ -93,9 +94,11 @@ def suspects(workspace: Workspace, failure: Failure, clues: Clues, coverage: Cov
     return kept
 
 
-def _definitions(workspace: Workspace, covered: Suspects, imported: set[Line]) -> Iterator[tuple[Line, Features]]:
-    """Signatures of the functions that ran, and constants that the covered lines use. Each is as suspect as its use."""
-    uses: dict[str, Features] = {}
+def _definitions(
+    workspace: Workspace, covered: Suspects, imported: set[Line], inspected: dict[str, Features]
+) -> Iterator[tuple[Line, Features]]:
+    """Signatures of the functions that ran, and constants that they or the test use. Each is as suspect as its use."""
+    uses = dict(inspected)
     signatures: Suspects = {}
     for (path, line), features in sorted(covered.items(), key=lambda pair: pair[1]["ochiai"]):
         source = workspace.editable(path)
@@ -110,6 +113,10 @@ def _definitions(workspace: Workspace, covered: Suspects, imported: set[Line]) -
         statement = (source := workspace.editable(path)) and source.syntax.statement(line)
         assigned = statement and not statement.function and statement.node.named_children[:1]
         name = text(assigned[0].child_by_field_name("left")) if assigned else ""
+        if statement and name and name not in uses:
+            # The members of an enumeration are used through its class.
+            holder = next(ancestors(statement.node, "class_definition"), None)
+            name = text(holder.child_by_field_name("name")) if holder and name.isupper() else name
         if statement and name in uses:
             yield (path, line), uses[name] | {"constant": 1, "constant_size": math.log(len(statement.lines))}
 

@@ -20,6 +20,7 @@ from worker.propose.handlers import handle_error
 from worker.propose.imports import import_missing
 from worker.propose.listings import extend_listing
 from worker.propose.literals import edit_literals
+from worker.propose.moves import exchanged, move
 from worker.propose.removed import restore_removed
 from worker.propose.repeats import repeated
 from worker.propose.request import follow_request
@@ -46,6 +47,7 @@ _MOST_GAIN = 4
 _INSERTING = 0.25
 """The share of small fixes that only add lines."""
 _WORTH_REPEATING = 0.003
+_BUILT_IN = Origin("search", "a built-in edit")
 _SUMMARIES = {
     "removed": "what this branch removed",
     "request": "the request's own words",
@@ -91,7 +93,7 @@ def propose(
     surroundings = survey(workspace, site, clues)
     proposals = list(_from_history(site, surroundings, clues, history)) if history else []
     for family, edits in _families(workspace, failure, clues, site, surroundings):
-        origin = Origin("search", _SUMMARIES.get(family, "a built-in edit"))
+        origin = Origin("search", _SUMMARIES[family]) if family in _SUMMARIES else _BUILT_IN
         proposals += ((edit, estimate, family, origin) for edit, estimate in edits if estimate)
     votes: dict[Edit, dict[str, float]] = defaultdict(dict)
     origins: dict[Edit, Origin] = {}
@@ -104,6 +106,7 @@ def propose(
         found += (
             replace(candidate, edits=twins, likelihood=sum(own.values()), votes=own) for twins in repeated(candidate)
         )
+    found += (Candidate(site, edits, vote, _BUILT_IN, {"exchanges": vote}) for edits, vote in exchanged(site))
     return sorted(found, key=lambda candidate: -candidate.likelihood)
 
 
@@ -134,6 +137,7 @@ def _families(
 ) -> Iterator[tuple[str, Edits]]:
     yield from rewrite_expressions(site, surroundings)
     yield from edit_statements(site, surroundings)
+    yield "moves", move(site)
     yield "literals", edit_literals(site, clues)
     yield "listings", extend_listing(site, clues)
     yield "removed", restore_removed(site, workspace.branch.hunks(site.source))

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import re
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from typing import Any
 from bench.cases import Case, real_cases
 from index.corpus import Corpus
 from index.errors import SargamError
+from worker import choose
 from worker.clues import read_clues
 from worker.coverage import Coverage
 from worker.diffs import unified
@@ -23,7 +25,7 @@ from worker.request import Request
 from worker.workspace import open_workspace
 
 _BUDGET = 120
-_MOST_SECONDS = 25
+_MOST_SECONDS = 15
 
 
 def gather(case: Case, python: Path, scratch: Path, candidates: int) -> dict[str, Any]:
@@ -66,7 +68,8 @@ def gather(case: Case, python: Path, scratch: Path, candidates: int) -> dict[str
         for place, features in lines.items()
     ]
     error = failure.targets[0].message[:300] if failure.targets else ""
-    return {"error": error, "tested": found.findings.tally.by_stage.total(), "sites": sites, "survivors": survivors}
+    tested = found.findings.tally.by_stage.total()
+    return {"error": error, "tested": tested, "sites": sites, "survivors": survivors}
 
 
 def main() -> None:
@@ -77,6 +80,8 @@ def main() -> None:
     parser.add_argument("--results", type=Path, required=True, help="a folder for one JSON file a case")
     parser.add_argument("--candidates", type=int, default=600, help="how many to test in each case")
     options = parser.parse_args()
+    # With nothing ever good enough to offer, every case runs to its count.
+    choose.THRESHOLD = math.inf
     options.results.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         for case in reversed(real_cases(options.cases, options.clones)):

@@ -38,6 +38,10 @@ def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edit
                     site.source.rewrite(site.line, site.code.replace(moved[2], home, 1)),
                     0.5 if home.startswith(moved[2]) else 0.1,
                 )
+    if "'module' object is not callable" in target.message:
+        for name in re.findall(r"(?<![.\w])(\w+)\(", site.code):
+            imported = any(re.fullmatch(rf"import {name}|from \S+ import {name}", line) for line in site.source.lines)
+            yield site.source.rewrite(site.line, site.code.replace(f"{name}(", f"{name}.{name}(")), 0.5 * imported
     if (caught := re.fullmatch(r"except \(?([\w., ]+?)\)?((?: as \w+)?:)", site.code)) and target.kind in _BUILT_IN:
         yield (
             site.source.rewrite(site.line, f"except ({caught[1]}, {target.kind}){caught[2]}"),

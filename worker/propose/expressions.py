@@ -99,12 +99,17 @@ class Line:
         return [(token.text, token.start) for token in tokenize(code, self._language) if token.text not in angles]
 
     def alike(self) -> Rewrites:
-        code = self._site.code
-        for old, start in self._words():
+        code, found = self._site.code, self._words()
+        for old, start in found:
+            twins = [place for word, place in found if word == old]
             for group in (group for group in _alike(self._language) if old in group):
                 for new in (word for word in group if word != old):
                     near = new.rstrip("=") == old.rstrip("=")
-                    yield code[:start] + new + code[start + len(old) :], (2 if near else 1) / len(group) ** 0.5
+                    weight = (2 if near else 1) / len(group) ** 0.5
+                    yield code[:start] + new + code[start + len(old) :], weight
+                    if start in twins[1:2]:
+                        ends = (0, *(place + len(old) for place in twins))
+                        yield new.join(code[a:b] for a, b in zip(ends, (*twins, None), strict=True)), weight / 2
         for node in self._of("comparison_operator"):
             if template := self._phrases.comparisons.get(_sign(node)):
                 yield self._with(node, template.format(*map(text, node.named_children))), 1
@@ -193,6 +198,12 @@ class Line:
                 yield from ((self._with(node, code + end), weight) for end, weight in self._phrases.suffixes.items())
             if node.type == "binary_operator" and node.parent and node.parent.type == "binary_operator":
                 yield self._with(node, f"({code})"), 2
+        for node in self._of("comparison_operator"):
+            if all(side.type in _ATOMS for side in node.named_children):
+                suffixed = {f"{{0}}{end}": weight for end, weight in self._phrases.suffixes.items()}
+                for template, weight in {**self._phrases.wrappers, **suffixed}.items():
+                    sides = ((side, template.format(text(side))) for side in node.named_children)
+                    yield self._site.source.syntax.splice(self._site.line, *sides), weight
         for node in self._of("subscript") if self._language is PYTHON else ():
             yield self._with(node, f"{text(node.named_children[0])}.get({text(node.named_children[-1])})"), 2
 
@@ -260,6 +271,11 @@ class Line:
                 for spot in range(positional + 1):
                     share = weight * (0.5 if spot == positional else 0.15) * (new not in given)
                     yield self._with(arguments, f"({', '.join([*given[:spot], new, *given[spot:]])})"), share
+            if positional and self._language is PYTHON:
+                # An argument that went by position to the wrong parameter.
+                last = arguments.named_children[positional - 1]
+                if (label := text(last).rpartition(".")[2]) in self._around.parameters(call):
+                    yield self._with(last, f"{label}={text(last)}"), 2
             if text(call.named_children[0]) == "isinstance" and given:
                 known = given[1].strip("()") + ", " if given[1:] else ""
                 for kind in _TYPES:
@@ -323,6 +339,8 @@ class Line:
                 yield from (
                     (f"{name} = {code}", 1 if name in (receiver, *code.split()) else 0.1) for name in self._variables
                 )
+        if (entry := re.fullmatch(r"([\w.]+)\[([^\[\]]+)\] = (.+)", code)) and self._language is PYTHON:
+            yield "{}.setdefault({}, {})".format(*entry.groups()), 0.5
         if code.startswith("yield ") and self._language is PYTHON:
             yield code.replace("yield from ", "yield ") if " from " in code else code.replace(" ", " from ", 1), 1
         for node in self._of("return_statement", "result_statement"):

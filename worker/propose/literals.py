@@ -1,8 +1,10 @@
-"""Slips in literals: a template that is written as a plain string, and a list of words that lacks one."""
+"""Slips in literals: a template written as a plain string, a wrong or misspelt text, a list that lacks a word."""
 
 import re
+from difflib import get_close_matches
 
 from index.languages import PYTHON
+from index.tokens import tokenize
 from worker.clues import Clues
 from worker.locate import Site
 from worker.propose.statements import Edits
@@ -11,6 +13,8 @@ from worker.syntax import first_line, last_line, text, walk
 
 _UNFILLED = re.compile(r"""["'].*\{[A-Za-z_][^{}]*\}""")
 _PLAIN_TEMPLATE = re.compile(r"""(["'])([^"'`]*\$\{\w[^"'`]*)\1""")
+_SIMPLE_TEXT = re.compile(r"""(["'])([^"'\\]*)\1""")
+_MIRRORED = str.maketrans("()[]{}<>", ")(][}{><")
 
 
 def edit_literals(site: Site, clues: Clues) -> Edits:
@@ -19,6 +23,29 @@ def edit_literals(site: Site, clues: Clues) -> Edits:
     elif "${" in site.code:
         yield site.source.rewrite(site.line, _PLAIN_TEMPLATE.sub(r"`\2`", site.code)), 0.4
     yield from _add_word(site, clues)
+    yield from _retype(site, clues)
+
+
+def _retype(site: Site, clues: Clues) -> Edits:
+    """A word spelt as the test spells it, or other punctuation where a text holds nothing else."""
+    tested = [literal[1:-1] for literal in clues.test_literals if literal[0] in "'\""]
+    known = set(re.findall(r"[^\W\d]{4,}", " ".join(tested)))
+    marks = {" ", "", *re.findall(r"[^\w\\'\"]", "".join(tested))}
+    for token in tokenize(site.code, site.source.language):
+        if not (found := _SIMPLE_TEXT.fullmatch(token.text)):
+            continue
+        quote, old = found.groups()
+        options = {
+            old.replace(word, near): 0.05
+            for word in set(re.findall(r"[^\W\d]{4,}", old)) - known
+            for near in get_close_matches(word, known, 1, 0.8)
+        }
+        if re.fullmatch(r"[\W_]{0,3}", old):
+            near = {old[1:], old[:-1], old * 2, old + " ", old.translate(_MIRRORED)}
+            options |= dict.fromkeys(marks, 0.01 / len(marks)) | dict.fromkeys(near, 0.004)
+        for new in sorted(options.keys() - {old}):
+            code = f"{site.code[: token.start]}{quote}{new}{quote}{site.code[token.end :]}"
+            yield site.source.rewrite(site.line, code), options[new]
 
 
 def _fill_in(site: Site) -> Edits:

@@ -1,7 +1,8 @@
-"""Edits of whole statements: one too many, one missing, or one out of place."""
+"""Edits of whole statements: one that is missing, or one that should be like another."""
 
 import re
 from collections.abc import Iterator
+from itertools import permutations
 
 from rapidfuzz import process
 from rapidfuzz.fuzz import ratio
@@ -10,7 +11,7 @@ from index.languages import PYTHON
 from worker.locate import Site
 from worker.propose.scope import Surroundings, parameter_names
 from worker.source import Edit
-from worker.syntax import Statement, ancestors, first_line, last_line, text, walk
+from worker.syntax import Statement, ancestors, last_line, text, walk
 
 Edits = Iterator[tuple[Edit, float]]
 
@@ -29,15 +30,15 @@ def _ending(site: Site) -> str:
 def edit_statements(site: Site, surroundings: Surroundings) -> Iterator[tuple[str, Edits]]:
     """Each family's name, with its edits."""
     yield "siblings", _siblings(site)
+    if (statement := begun_at(site)) and statement.function:
+        yield "guards", _share(0.025, _guards(site, statement, surroundings))
+        yield "missing", _share(0.025, _missing(site, statement, surroundings))
+
+
+def begun_at(site: Site) -> Statement | None:
     statement = site.statement
     begins = statement and statement.first == site.line and not site.code.startswith("}")
-    if statement and begins and statement.node.type.endswith("_statement"):
-        yield "moves", _moves(site, statement)
-        if statement.function:
-            yield "guards", _share(0.025, _guards(site, statement, surroundings))
-            yield "missing", _share(0.025, _missing(site, statement, surroundings))
-    elif statement and site.code.endswith(","):
-        yield "moves", iter([(Edit(site.line, site.line + 1, ()), 0.01)])
+    return statement if statement and begins and statement.node.type.endswith("_statement") else None
 
 
 def _share(share: float, edits: Edits) -> Edits:
@@ -51,31 +52,6 @@ def _siblings(site: Site) -> Edits:
     others = {line.strip() for line in site.source.lines} - {site.code}
     for code, score, _ in process.extract(site.code, sorted(others), scorer=ratio, limit=6, score_cutoff=65):
         yield site.source.rewrite(site.line, code), 0.004 * (score / 100) ** 4
-
-
-def _moves(site: Site, statement: Statement) -> Edits:
-    source, node, unit = site.source, statement.node, indent_unit(site)
-    first, stop = statement.first, last_line(node) + 1
-    lines = tuple(source.lines[first - 1 : stop - 1])
-    before, after = node.prev_named_sibling, node.next_named_sibling
-    closing = len(source.language.phrases.closing)
-    if before or after or closing:
-        yield Edit(first, stop, ()), 0.3 if re.match(source.language.debugging, site.code) else 0.008 / len(lines)
-    if after and after.type != "comment" and last_line(after) - first < 12:
-        gap = source.lines[stop - 1 : first_line(after) - 1]
-        following = source.lines[first_line(after) - 1 : last_line(after)]
-        yield Edit(first, last_line(after) + 1, (*following, *gap, *lines)), 0.004
-    # Where a line closes the block, it changes places with the statement that leaves the block or enters it.
-    if before and not after:
-        moved = (*source.lines[stop - 1 : stop - 1 + closing], *(line.removeprefix(unit) for line in lines))
-        yield Edit(first, stop + closing, moved), 0.006
-    if before and before.type in ("if_statement", "for_statement", "while_statement", "with_statement"):
-        start = last_line(before) if closing else first
-        closed = source.lines[start - 1 : start - 1 + closing]
-        yield Edit(start, stop, (*(unit + line if line else line for line in lines), *closed)), 0.004
-    if node.type == "if_statement" and not node.child_by_field_name("alternative") and len(lines) < 8:
-        inner = lines[len(statement.lines) : len(lines) - closing]
-        yield Edit(first, stop, tuple(line.removeprefix(unit) for line in inner)), 0.002
 
 
 def _guards(site: Site, statement: Statement, surroundings: Surroundings) -> Edits:
@@ -144,6 +120,9 @@ def _missing(site: Site, statement: Statement, surroundings: Surroundings) -> Ed
         )
         options |= {f"{receiver}.{name} = {name}": 1.0 for name in held}
     options |= {"break": 0.5, "continue": 0.3}
+    for one, other in permutations(word for word in language.phrases.empties if word.lower() in ("true", "false")):
+        if f"return {one}" in body:
+            options[f"return {other}"] = 0.5 if f"return {other}" in body else 3
     spots = [site.line, *([last_line(statement.node) + 1] if not statement.node.next_named_sibling else [])]
     for code, weight in options.items():
         if not code.startswith("return") or len(spots) > 1:

@@ -114,7 +114,9 @@ def _borrows_input(candidate: Candidate, clues: Clues) -> bool:
     """Whether a text gains a word that the test both passes in and expects back."""
     texts = (" ".join(token for token in side if token.endswith('"')) for side in (candidate.gained, candidate.lost))
     new, old = (set(re.findall(r"\w+", each)) for each in texts)
-    return len(old) > 1 and any(literal.strip("'\"") in new - old for literal in clues.test_literals)
+    inputs = {literal.strip("'\"") for literal in clues.test_literals}
+    named = (word for word in (new - old) & clues.test_names if word.encode() not in candidate.site.source.content)
+    return len(old) > 1 and bool((new - old) & inputs or any(named))
 
 
 def _meaningful(candidate: Candidate, tokens: Counter[str]) -> int:

@@ -40,6 +40,12 @@ CASES = {
         "KeyError: 'cow'",
         "    'cow': 'cow',",
     ),
+    "a module called in place of its function": (
+        "import copy\n\n\ndef f(rows):\n    return copy(rows)\n",
+        5,
+        "TypeError: 'module' object is not callable",
+        "    return copy.copy(rows)",
+    ),
     "an iterator that runs out": (
         "def f(rows):\n    while True:\n        yield next(rows)\n",
         3,
