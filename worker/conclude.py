@@ -17,6 +17,7 @@ from worker.workspace import Workspace
 
 _SITES_REPORTED = 20
 _MOST_LISTED = 10
+_MENDABLE = 6
 
 
 @dataclass(frozen=True)
@@ -56,14 +57,26 @@ def conclude(workspace: Workspace, rounds: Sequence[Round]) -> Report:
         flaky=failure.flaky,
         failing_on_base=failure.on_base,
         left_out=tuple(test for test in failure.baseline.failed if test not in accounted),
-        sites=tuple(
-            Suspect(site.source.path, site.line, site.code, site.reasons) for site in rounds[0].sites[:_SITES_REPORTED]
-        ),
+        sites=_suspects(rounds[0]),
         precedents=rounds[0].precedents,
         trials=_trials(findings, fix),
         fixes=(fix,) if fix else (),
         notes=tuple(dict.fromkeys([*workspace.notes, *_remarks(failure, findings, fix)])),
         stats=Stats(round(workspace.elapsed, 2), by_stage.total(), seconds, dict(by_stage)),
+    )
+
+
+def _suspects(first: Round) -> tuple[Suspect, ...]:
+    """Testing has had its say by now: even a wrong edit that passes tends to lie at the right place."""
+    findings = first.findings
+    mendable = {candidate.site for candidate, _ in findings.tally.passing}
+    chosen = findings.choice and findings.choice.judged.candidate.site
+    ranked = sorted(
+        first.sites, key=lambda site: (site is not chosen, -site.probability * _MENDABLE ** (site in mendable))
+    )
+    return tuple(
+        Suspect(site.source.path, site.line, site.code, site.reasons + ("an edit here passes",) * (site in mendable))
+        for site in ranked[:_SITES_REPORTED]
     )
 
 

@@ -1,11 +1,13 @@
 """How a function binds and reads its variables, and which of its statements do nothing."""
 
 import builtins
+import re
 from itertools import pairwise
 
 from worker.syntax import Node, ancestors, is_field, text, walk
 
 _LEAVING = ("return_statement", "raise_statement", "break_statement", "continue_statement")
+_FALLING_THROUGH = ("block", "if_statement", "for_statement", "while_statement")
 
 
 def is_variable(node: Node) -> bool:
@@ -43,8 +45,8 @@ def undefined(module: Node) -> set[str]:
 
 
 def dead_statements(function: Node) -> int:
-    """How many statements cannot be reached, or assign what the very next one overwrites."""
-    count = 0
+    """How many statements cannot be reached, assign what the very next one overwrites, or make no difference."""
+    count = sum(map(_idle, walk(function)))
     for block in (node for node in walk(function) if node.type == "block"):
         for one, following in pairwise(node for node in block.named_children if node.type != "comment"):
             target, assigns, _ = text(one).partition(" = ")
@@ -52,3 +54,16 @@ def dead_statements(function: Node) -> int:
             uses = sum(text(node) == target for node in walk(following))
             count += one.type in _LEAVING or bool(overwritten and uses == 1)
     return count
+
+
+def _idle(node: Node) -> bool:
+    """Arithmetic that changes nothing, or an early return of what would be returned anyway."""
+    if node.type == "binary_operator":
+        return bool(re.search(r"\s([-+] 0|\*\*? 1)$", text(node)))
+    block = node.parent
+    if node.type != "return_statement" or not block or len(block.named_children) > 1:
+        return False
+    holder = block.parent
+    while holder and holder.type in _FALLING_THROUGH and not holder.next_named_sibling:
+        holder = holder.parent
+    return bool(holder and holder.type in _FALLING_THROUGH and text(holder.next_named_sibling) == text(node))

@@ -97,7 +97,7 @@ class _Review:
         # The first fix to pass is often not the best, so the search goes on: the less sure it is, the longer.
         whole, sure = choice.green == self._failure.names, choice.judged.confidence >= _SURE
         unrivalled = self._frontier.promise < choice.judged.candidate.prior * _NO_RIVAL and (sure or not models_busy)
-        share = 1 / 60 if whole and sure else 1 / 8
+        share = 1 / 60 if whole and sure else 1 / 12
         return unrivalled or workspace.elapsed > self._chosen_at + share * workspace.request.budget
 
 

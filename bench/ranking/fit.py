@@ -181,7 +181,7 @@ def main() -> None:
         weights["edit"] = edits.weights()
     if options.repairs:
         cases = gathered(options.repairs)
-        sites = Part(cases, "sites", priors["site"], 0.4)
+        sites = Part(cases, "sites", priors["site"], 0.2)
         held_out = sites.held_out()
         for label, scores in (
             ("Ochiai", ochiai(cases)),

@@ -52,6 +52,9 @@ def test_edits_that_only_hide_a_failure_are_refused(line, code, hides):
         (Edit(4, 4, ("    return 0",)), True),
         (Edit(4, 4, ("    size = 1",)), True),
         (Edit(4, 4, ("    size = size + 1",)), False),
+        (Edit(4, 4, ("    size = size + 0",)), True),
+        (Edit(4, 4, ("    for n in r:", "        if n:", "            return size")), True),
+        (Edit(4, 4, ("    for n in r:", "        if n:", "            return n")), False),
     ],
 )
 def test_edits_that_leave_dead_code_or_undefined_names_are_refused(edit, spoils):

@@ -282,9 +282,9 @@ class Line:
                     yield self._with(arguments, f"({given[0]}, {kind})"), 0.5
                     yield self._with(arguments, f"({given[0]}, ({known}{kind}))"), 0.5 * bool(known)
         for node in self._of("keyword_argument"):
-            label = node.named_children[0]
+            keyword = node.named_children[0]
             for name in self._around.parameters(next(ancestors(node, "call"), node)):
-                yield self._with(label, name), 0.3 * _resemblance(text(label), name)
+                yield self._with(keyword, name), 0.3 * _resemblance(text(keyword), name)
         if statement and statement.first < self._site.line and self._nodes and self._site.code.endswith(","):
             holder = self._nodes[0].parent
             if holder and holder.type == "argument_list" and holder.parent:

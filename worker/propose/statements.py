@@ -120,9 +120,9 @@ def _missing(site: Site, statement: Statement, surroundings: Surroundings) -> Ed
         )
         options |= {f"{receiver}.{name} = {name}": 1.0 for name in held}
     options |= {"break": 0.5, "continue": 0.3}
-    for one, other in permutations(word for word in language.phrases.empties if word.lower() in ("true", "false")):
-        if f"return {one}" in body:
-            options[f"return {other}"] = 0.5 if f"return {other}" in body else 3
+    for given, opposite in permutations(word for word in language.phrases.empties if word.lower() in ("true", "false")):
+        if f"return {given}" in body:
+            options[f"return {opposite}"] = 0.5 if f"return {opposite}" in body else 3
     spots = [site.line, *([last_line(statement.node) + 1] if not statement.node.next_named_sibling else [])]
     for code, weight in options.items():
         if not code.startswith("return") or len(spots) > 1:

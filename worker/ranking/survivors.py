@@ -79,10 +79,14 @@ def survivor_features(survivor: Survivor, accidents: float, failure: Failure, cl
         "little_code": math.log(max(site.littleness, 1)),
         "on_branch": branch.stated and "changed" in site.features,
         "spelt_out": candidate.spelt_out,
+        # A crash says what is wrong, and few edits avoid it by chance. A wrong value can be come by in many ways.
+        "crashed": "frame_function" in site.features,
         "asked": asked_for(candidate, clues),
         # Almost any damage makes code raise.
         "expects_error": bool(_NOT_RAISED.search(clues.error)),
         "borrows_input": _borrows_input(candidate, clues),
+        # One text becomes another where the wrong branch ran, more often than where the text was wrong.
+        "rewords": min(max(len(_words(candidate.gained) - _words(candidate.lost)) - 1, 0), 4),
         "new_errors": survivor.behaviour.new_errors,
         "never_holds": survivor.behaviour.never_holds,
     }
@@ -93,6 +97,7 @@ def survivor_features(survivor: Survivor, accidents: float, failure: Failure, cl
             "forgets": min(
                 max(_meaningful(candidate, candidate.lost) - _meaningful(candidate, candidate.gained), 0), 6
             ),
+            "only_loses": not candidate.gained and bool(candidate.lost),
             "disables": survivor.behaviour.disables,
             "diverts": survivor.behaviour.diverts,
             "takes_back": _takes_back(candidate, branch),
@@ -110,10 +115,13 @@ def asked_for(candidate: Candidate, clues: Clues) -> bool:
     return any(candidate.is_name(token) and token in clues.intent_tokens for token in candidate.gained + candidate.lost)
 
 
+def _words(tokens: Counter[str]) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(token for token in tokens if token.endswith('"'))))
+
+
 def _borrows_input(candidate: Candidate, clues: Clues) -> bool:
     """Whether a text gains a word that the test both passes in and expects back."""
-    texts = (" ".join(token for token in side if token.endswith('"')) for side in (candidate.gained, candidate.lost))
-    new, old = (set(re.findall(r"\w+", each)) for each in texts)
+    new, old = _words(candidate.gained), _words(candidate.lost)
     inputs = {literal.strip("'\"") for literal in clues.test_literals}
     named = (word for word in (new - old) & clues.test_names if word.encode() not in candidate.site.source.content)
     return len(old) > 1 and bool((new - old) & inputs or any(named))
