@@ -51,6 +51,14 @@ def words(name: str) -> frozenset[str]:
     return frozenset(part.lower().removesuffix("s") for part in parts if len(part) > 2) - {"test", "self"}
 
 
+def not_exported(message: str) -> tuple[str, str] | None:
+    """The module and the name, if the error is that the one lacks the other."""
+    if found := re.search(r"cannot import name '(\w+)' from '([\w.]+)'", message):
+        return found[2], found[1]
+    found = re.search(r"module '([\w.]+)' has no attribute '(\w+)'", message)
+    return (found[1], found[2]) if found else None
+
+
 def read_clues(workspace: Workspace, failure: Failure) -> Clues:
     first = failure.targets[:_TESTS_READ]
     excerpts = list(dict.fromkeys(filter(None, (_excerpt(workspace, target) for target in reversed(first)))))

@@ -3,14 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from index.patch import Patch
 from worker.choose import Judged, threshold
-from worker.confirm import confirm_changes
+from worker.confirm import Verdict, confirm_changes
 from worker.diffs import unified
 from worker.locate import Site
-from worker.report import Change, Fix, Outcome, Report, Stage, Stats, Suspect, Trial
+from worker.report import Change, Fix, Origin, Outcome, Report, Stage, Stats, Suspect, Trial
 from worker.reproduce import Failure
 from worker.validate import Choice, Findings
 from worker.workspace import Workspace
@@ -18,6 +18,7 @@ from worker.workspace import Workspace
 _SITES_REPORTED = 20
 _MOST_LISTED = 10
 _MENDABLE = 6
+_GREEN_FOR_EACH_RED = 4
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def conclude(workspace: Workspace, rounds: Sequence[Round]) -> Report:
         precedents=rounds[0].precedents,
         trials=_trials(findings, fix),
         fixes=(fix,) if fix else (),
-        notes=tuple(dict.fromkeys([*workspace.notes, *_remarks(failure, findings, fix)])),
+        notes=tuple(dict.fromkeys([*workspace.notes, *_remarks(rounds, fix)])),
         stats=Stats(round(workspace.elapsed, 2), by_stage.total(), seconds, dict(by_stage)),
     )
 
@@ -85,6 +86,8 @@ def _combined(workspace: Workspace, rounds: Sequence[Round]) -> Fix | None:
     failure = rounds[0].failure
     choices = [choice for each in rounds if (choice := each.findings.choice)]
     complete = len(choices) == len(rounds) and not rounds[-1].partial
+    if not complete and (mended := _mended_import(workspace, rounds)):
+        return mended
     if not complete:
         choices = [choice for choice in choices[:1] if choice.green and not workspace.request.targets]
     confidence = math.prod(choice.judged.confidence for choice in choices)
@@ -98,6 +101,23 @@ def _combined(workspace: Workspace, rounds: Sequence[Round]) -> Fix | None:
     if not verdict or not verdict.passed:
         return None
     green, origin = failure.names if complete else choices[0].green, choices[0].judged.candidate.origin
+    return _fix(verdict, origin, confidence, green)
+
+
+def _mended_import(workspace: Workspace, rounds: Sequence[Round]) -> Fix | None:
+    """An import that works again is worth having, even if a few of the tests behind it fail for another reason."""
+    failure, choice, behind = rounds[0].failure, rounds[0].partial, rounds[-1].failure.baseline
+    if len(rounds) != 2 or not choice or not all(target.collector for target in failure.targets):
+        return None
+    green = tuple(test for test in behind.passed if test not in failure.baseline.results)
+    red = [test for test in behind.failed if test not in failure.baseline.results]
+    if len(green) < _GREEN_FOR_EACH_RED * len(red) or any(test in workspace.request.targets for test in red):
+        return None
+    verdict = confirm_changes(workspace, replace(failure, excused=failure.excused.union(red)), [choice.change])
+    return _fix(verdict, choice.judged.candidate.origin, choice.judged.confidence, green) if verdict.passed else None
+
+
+def _fix(verdict: Verdict, origin: Origin, confidence: float, green: tuple[str, ...]) -> Fix:
     diff = unified(verdict.changes)
     return Fix(verdict.changes, diff, origin, round(confidence, 2), green, verdict.tests_run, verdict.whole_suite)
 
@@ -119,9 +139,12 @@ def _trials(findings: Findings, fix: Fix | None) -> tuple[Trial, ...]:
     return (*standing, *rejected)[:_MOST_LISTED]
 
 
-def _remarks(failure: Failure, findings: Findings, fix: Fix | None) -> list[str]:
+def _remarks(rounds: Sequence[Round], fix: Fix | None) -> list[str]:
+    failure, findings = rounds[0].failure, rounds[0].findings
     if fix:
-        left = [test for test in failure.names if test not in fix.turned_green]
+        # Only a mended import turns tests green that were not known to fail.
+        failing = failure.names if {*fix.turned_green} <= {*failure.names} else rounds[-1].failure.names
+        left = [test for test in failing if test not in fix.turned_green]
         return [f"Tests that fail for another reason, and still do: {len(left)}, such as {left[0]}."] if left else []
     remarks = []
     if findings.tally.undoing and failure.targets:

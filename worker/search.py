@@ -17,7 +17,7 @@ from worker.propose.diagnostics import follow_compiler
 from worker.propose.errors import follow_error, reword
 from worker.propose.expressions import rewrite_expressions
 from worker.propose.handlers import handle_error
-from worker.propose.imports import import_missing
+from worker.propose.imports import export_missing, import_missing
 from worker.propose.listings import extend_listing
 from worker.propose.literals import edit_literals
 from worker.propose.moves import exchanged, move
@@ -107,6 +107,9 @@ def propose(
             replace(candidate, edits=twins, likelihood=sum(own.values()), votes=own) for twins in repeated(candidate)
         )
     found += (Candidate(site, edits, vote, _BUILT_IN, {"exchanges": vote}) for edits, vote in exchanged(site))
+    for target in failure.targets[:1]:
+        exports, origin = export_missing(workspace, site, target), Origin("search", _SUMMARIES["error"])
+        found += (Candidate(site, edits, vote, origin, {"error": vote}) for edits, vote in exports)
     return sorted(found, key=lambda candidate: -candidate.likelihood)
 
 

@@ -57,9 +57,9 @@ def dead_statements(function: Node) -> int:
 
 
 def _idle(node: Node) -> bool:
-    """Arithmetic that changes nothing, or an early return of what would be returned anyway."""
-    if node.type == "binary_operator":
-        return bool(re.search(r"\s([-+] 0|\*\*? 1)$", text(node)))
+    """An operation that changes nothing, or an early return of what would be returned anyway."""
+    if node.type in ("binary_operator", "comparison_operator"):
+        return bool(re.search(r"\s([-+] 0|\*\*? 1|[=!]= (True|False))$", text(node)))
     block = node.parent
     if node.type != "return_statement" or not block or len(block.named_children) > 1:
         return False

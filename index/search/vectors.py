@@ -25,6 +25,7 @@ EXACT_UP_TO = 30_000
 _PRECISION = {CODE: "SQ8", WORDS: "SQfp16"}
 _BATCH = 1500
 _SHORTLIST = 600
+_SHORTLISTED_SHARE = 0.0025
 _MOST_UNSAVED = 4000
 # The count of vectors, then the serial and fingerprint of the last patch. A checksum follows.
 _TRAILER = struct.Struct("<3q")
@@ -97,7 +98,7 @@ class VectorIndex:
         with self._lock, _one_thread():
             index = self._indexes[kind]
             if isinstance(index, faiss.IndexRefine):
-                index.k_factor = max(2, _SHORTLIST / count)
+                index.k_factor = max(2, _SHORTLIST / count, index.ntotal * _SHORTLISTED_SHARE / count)
             serials: NDArray[np.int64] = index.search(query[None], count)[1][0]
             return serials[serials >= 0]
 

@@ -33,3 +33,13 @@ def test_a_fix_for_some_tests_is_offered_unless_the_others_were_named(tmp_path):
     assert report.fixes[0].turned_green == ("test_greeting.py::test_greet",)
     assert "test_other.py::test_one" in report.notes[0]
     assert repair(tmp_path, request(targets=("test_greeting.py", "test_other.py"))).outcome == "no_fix"
+
+
+def test_a_mended_import_is_offered_though_one_test_behind_it_has_another_fault(tmp_path):
+    code = "import os\n\nWORD = 'Hello ' * math.floor(1.5)\n"
+    tests = "from greeting import WORD\n" + "".join(f"def test_{n}(): assert WORD[{n}]\n" for n in range(5))
+    commit(tmp_path, {"greeting.py": code, "test_greeting.py": tests + "def test_other(): assert 1 == 2\n"})
+    report = repair(tmp_path, request(budget=20))
+    assert after(report.fixes[0]) == {"greeting.py": f"import math\n{code}"}
+    assert len(report.fixes[0].turned_green) == 5
+    assert "test_greeting.py::test_other" in report.notes[0]

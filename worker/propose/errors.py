@@ -10,9 +10,10 @@ from itertools import product
 from rapidfuzz.fuzz import ratio
 
 from index.tokens import tokenize
-from worker.clues import Clues
+from worker.clues import Clues, not_exported
 from worker.locate import Site
 from worker.propose.imports import homes_of, standard_homes
+from worker.propose.removed import renamed
 from worker.propose.scope import Surroundings
 from worker.propose.statements import Edits, indent_unit
 from worker.runners.results import Result
@@ -31,17 +32,17 @@ def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edit
     if unknown := _UNKNOWN_NAME.search(target.message):
         yield from _respell(site, surroundings, unknown[1], target.message)
         yield from _rename_definition(site, unknown[1])
-    if moved := re.search(r"cannot import name '(\w+)' from '([\w.]+)'", target.message):
-        for home in homes_of(surroundings.workspace, site.source, moved[1]):
-            if home and site.code.startswith(f"from {moved[2]} import "):
-                yield (
-                    site.source.rewrite(site.line, site.code.replace(moved[2], home, 1)),
-                    0.5 if home.startswith(moved[2]) else 0.1,
-                )
+    if imported := re.match(r"from (\S+) import (\w+)", site.code):
+        package, name = not_exported(target.message) or (imported[1], imported[2])
+        gone = target.kind == "ModuleNotFoundError" and (site.source.path, site.line) in target.frames[-1:]
+        lacking = not_exported(target.message) and package == imported[1]
+        for home in filter(None, homes_of(surroundings.workspace, site.source, name)) if gone or lacking else ():
+            code = site.code.replace(imported[1], home, 1)
+            yield site.source.rewrite(site.line, code), 0.5 if gone or home.startswith(package) else 0.1
     if "'module' object is not callable" in target.message:
         for name in re.findall(r"(?<![.\w])(\w+)\(", site.code):
-            imported = any(re.fullmatch(rf"import {name}|from \S+ import {name}", line) for line in site.source.lines)
-            yield site.source.rewrite(site.line, site.code.replace(f"{name}(", f"{name}.{name}(")), 0.5 * imported
+            is_module = any(re.fullmatch(rf"(from \S+ )?import {name}", line) for line in site.source.lines)
+            yield site.source.rewrite(site.line, site.code.replace(f"{name}(", f"{name}.{name}(")), 0.5 * is_module
     if (caught := re.fullmatch(r"except \(?([\w., ]+?)\)?((?: as \w+)?:)", site.code)) and target.kind in _BUILT_IN:
         yield (
             site.source.rewrite(site.line, f"except ({caught[1]}, {target.kind}){caught[2]}"),
@@ -55,6 +56,8 @@ def _respell(site: Site, surroundings: Surroundings, unknown: str, message: str)
     if not word.search(site.code):
         return
     workspace = surroundings.workspace
+    for name in renamed(workspace, unknown):
+        yield site.source.rewrite(site.line, word.sub(name, site.code)), 0.8
     known = {name for source in workspace.sources_read() for name in re.findall(r"\w+", "\n".join(source.lines))}
     known |= {path.rpartition("/")[2].removesuffix(".py") for path in workspace.snapshot.files}
     near = {*surroundings.scope.names, *surroundings.scope.attributes}

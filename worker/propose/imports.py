@@ -1,18 +1,20 @@
-"""Imports a name that the error says is undefined."""
+"""Imports a name that the error says is undefined, or that a package does not offer."""
 
 import importlib
 import re
 import sys
 from bisect import bisect
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from index.languages import PYTHON
+from worker.clues import not_exported
 from worker.locate import Site
 from worker.propose.statements import Edits
 from worker.runners.results import Result
 from worker.source import Edit, Source
-from worker.syntax import Statement, text
+from worker.syntax import Statement, first_line, last_line, text
 from worker.workspace import Workspace
 
 _USUAL_MODULES = (
@@ -32,6 +34,37 @@ def import_missing(workspace: Workspace, site: Site, target: Result) -> Edits:
     homes = homes_of(workspace, site.source, name)
     for rank, (module, _) in enumerate(homes.most_common(5)):
         yield _add(site.source, module, name), 0.7 / (rank + 1) ** 2
+
+
+def export_missing(workspace: Workspace, site: Site, target: Result) -> Iterator[tuple[tuple[Edit, ...], float]]:
+    """A name that one of the package's own modules has is imported, and listed in `__all__` if there is one."""
+    if "lacks_name" not in site.features or not (missing := not_exported(target.message)):
+        return
+    package, name = missing
+    homes = homes_of(workspace, site.source, name).most_common()
+    for rank, module in enumerate(module for module, _ in homes if re.match(rf"({package})?\.\w", module)):
+        edits = (_add(site.source, module, name), *_list_as_public(site.source, name))
+        yield tuple(sorted(edits, key=lambda edit: edit.first)), 0.7 / (rank + 1) ** 2
+
+
+def _list_as_public(source: Source, name: str) -> Iterator[Edit]:
+    for statement in (each for each in source.syntax.statements if text(each.node).startswith("__all__ = ")):
+        listing = statement.node.named_children[0].named_children[-1]
+        members = {text(node)[1:-1]: node for node in listing.named_children if node.type == "string"}
+        if not members or name in members:
+            continue
+        ordered = any(sorted(members, key=key) == list(members) for key in (str, str.lower))
+        later = next((node for word, node in members.items() if word.lower() > name.lower() and ordered), None)
+        neighbour = later or list(members.values())[-1]
+        line, old = first_line(neighbour), text(neighbour)
+        new = f"{old[0]}{name}{old[0]}"
+        if source.line(line).strip() == f"{old},":
+            spot = line if later else last_line(neighbour) + 1
+            yield Edit(spot, spot, (f"{source.margin(line)}{new},",))
+        else:
+            yield source.rewrite(
+                line, source.syntax.splice(line, (neighbour, f"{new}, {old}" if later else f"{old}, {new}"))
+            )
 
 
 def standard_homes(name: str) -> list[str]:

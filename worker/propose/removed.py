@@ -1,7 +1,9 @@
-"""Brings back part of what the branch removed, since a refactoring often drops something by accident."""
+"""What the branch removed. A refactoring often drops something by accident, or misses a use of an old name."""
 
+import re
 from difflib import SequenceMatcher
 
+from rapidfuzz.distance import Levenshtein
 from rapidfuzz.fuzz import ratio
 
 from index.languages import Language
@@ -9,6 +11,7 @@ from index.tokens import tokenize
 from worker.locate import Site
 from worker.propose.statements import Edits
 from worker.source import Edit
+from worker.workspace import Workspace
 
 _LONGEST_HUNK = 6
 
@@ -30,6 +33,18 @@ def restore_removed(site: Site, hunks: list[Edit]) -> Edits:
                 yield Edit(spot, spot, (source.margin(site.line) + code,)), 0.02 / len(lost)
             for partly in _partly_restored(site.code, code, source.language) if likeness > 0.15 else ():
                 yield source.rewrite(site.line, partly), 0.12 * likeness
+
+
+def renamed(workspace: Workspace, name: str) -> set[str]:
+    """The words that the branch has put in this one's place, in any file."""
+    found = set()
+    for source in filter(None, map(workspace.source, workspace.branch.on_base)):
+        for hunk in workspace.branch.hunks(source):
+            texts = "\n".join(hunk.lines), source.text(hunk.first, hunk.stop - 1)
+            old, new = (re.findall(r"\w+|\S", text) for text in texts)
+            changes = Levenshtein.editops(old, new) if name in old else ()
+            found |= {new[op.dest_pos] for op in changes if op.tag == "replace" and old[op.src_pos] == name}
+    return set(filter(str.isidentifier, found))
 
 
 def _partly_restored(new: str, old: str, language: Language) -> list[str]:

@@ -70,6 +70,7 @@ class EditRanker:
         self._unset = {name for target in first if "NoneType" in clues.error for name in target.unset}
         raises_here = any((site.source.path, site.line) in target.frames for target in first)
         self._wrong_arguments = raises_here and bool(re.search(r"TypeError: .* arguments?\b", clues.error))
+        self._callee = re.findall(r"^TypeError: (?:[\w.<>]+\.)?(\w+)", clues.error)
 
     def weighed(self, candidate: Candidate) -> Candidate:
         odds = math.exp(log_odds("edit", self.features(candidate)))
@@ -84,6 +85,7 @@ class EditRanker:
         if "NoneType" in self._clues.error and " is " in candidate.new_code and gained["is"] and gained["None"]:
             features |= {"none_check": 1, "checks_what_was_none": not self._unset.isdisjoint(gained)}
         features["changes_arguments"] = self._wrong_arguments and bool(gained[","] or lost[","])
+        features["calls_another"] = self._wrong_arguments and any(name in self._callee for name in lost)
         features["inserts"], features["deletes"] = not candidate.old_code, not candidate.new_code
         features["places"] = math.log(len(candidate.edits))
         return {name: float(value) for name, value in features.items() if value}

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from index.git import GitError, git
 from index.tokens import spelling
-from worker.clues import Clues, words
+from worker.clues import Clues, not_exported, words
 from worker.coverage import Coverage
 from worker.ranking import Features
 from worker.reproduce import Failure
@@ -26,6 +26,7 @@ _REASONS = {
     "changed": "changed on this branch",
     "frame": "in the traceback",
     "handler": "does not catch the error",
+    "lacks_name": "its package lacks a name that the test needs",
     "debugging": "looks like debugging",
     "wrong_text": "holds the text that differs",
     "maker": "returned the value that the test compares",
@@ -45,9 +46,9 @@ def reasons(source: Source, line: int, features: Features, coverage: Coverage) -
 
 
 def stated_hints(workspace: Workspace, failure: Failure) -> Suspects:
-    """The lines that the traceback or the branch's diff points at, whether or not a test ran them."""
+    """The lines that the error, the traceback or the branch's diff points at, whether or not a test ran them."""
     hints: Suspects = defaultdict(dict)
-    for place, name, value in (*_traceback(workspace, failure), *_diff(workspace)):
+    for place, name, value in (*_traceback(workspace, failure), *_diff(workspace), *_packages(workspace, failure)):
         hints[place][name] = max(value, hints[place].get(name, 0))
     return dict(hints)
 
@@ -86,6 +87,16 @@ def _traceback(workspace: Workspace, failure: Failure) -> _Marks:
             for block in ancestors(statement.node, "try_statement") if statement else ():
                 handlers = (first_line(part) for part in block.named_children if part.type == "except_clause")
                 yield from (((path, number), "handler", nearness) for number in handlers)
+
+
+def _packages(workspace: Workspace, failure: Failure) -> _Marks:
+    """The first import of a package that does not offer a name."""
+    for package in {found[0] for target in failure.targets[:3] if (found := not_exported(target.message))}:
+        ending = f"/{package.replace('.', '/')}/__init__.py"
+        for path in (path for path in workspace.snapshot.files if f"/{path}".endswith(ending)):
+            statements = source.syntax.statements if (source := workspace.editable(path)) else ()
+            imports = [each.first for each in statements if each.node.type == "import_from_statement"]
+            yield from (((path, line), "lacks_name", 1) for line in imports[:1])
 
 
 def _diff(workspace: Workspace) -> _Marks:

@@ -91,7 +91,11 @@ def survivor_features(survivor: Survivor, accidents: float, failure: Failure, cl
         "never_holds": survivor.behaviour.never_holds,
     }
     features["leaves_idle"], features["uses_idle"] = _idleness(candidate)
-    if not candidate.removes_debugging:
+    undefined = re.match(r"NameError: name '(\w+)'", clues.error)
+    drops_only_that = (
+        candidate.spelt_out and undefined and {*filter(candidate.is_name, candidate.lost)} == {undefined[1]}
+    )
+    if not candidate.removes_debugging and not drops_only_that:
         # Taking behaviour away is the commonest way to pass by accident.
         features |= {
             "forgets": min(
