@@ -64,14 +64,7 @@ class Models:
         self, model: Model, items: list[dict[str, Any]], count: int, weights: Path | None, check: Callable[[], None]
     ) -> list[Lines]:
         """Up to `count` lines for each prompt, draft or gap. Raises SargamError if the model cannot be used."""
-        return self._request({"model": model, "items": items, "count": count, "lines": None}, weights, check)
-
-    def score(self, prompt: dict[str, Any], lines: list[str], weights: Path | None, check: Callable[[], None]) -> Lines:
-        """The lines, each with the probability that the generator would write it. An endpoint gives none."""
-        return self._request({"model": "generator", "items": [prompt], "count": 0, "lines": lines}, weights, check)[0]
-
-    def _request(self, job: dict[str, Any], weights: Path | None, check: Callable[[], None]) -> list[Lines]:
-        job = {**job, "weights": weights and str(weights)}
+        job = {"model": model, "items": items, "count": count, "weights": weights and str(weights)}
         with self._turn:
             number = next(self._numbers)
             assert self._child and self._child.stdin

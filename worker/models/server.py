@@ -35,8 +35,6 @@ def _answer(name: str, job: dict[str, Any]) -> Any:
     path = trained(job["weights"] and Path(job["weights"]), model)
     # Training replaces a repository's weights while a worker keeps running.
     written = path.stat().st_mtime if path else 0.0
-    if job["lines"] is not None:
-        return [_generator(name, path, written).score(Prompt(**prompt), job["lines"]) for prompt in job["items"]]
     if model == "generator":
         return [_generator(name, path, written).lines(Prompt(**prompt), count) for prompt in job["items"]]
     if model == "editor":
