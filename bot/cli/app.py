@@ -3,6 +3,8 @@
 A subcommand's module imports its heavy dependencies inside the command, so that `--help` stays quick.
 """
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -58,6 +60,9 @@ def sargam(
 
 
 def run() -> None:
+    # Imports and candidates make many objects and few cycles, and those left at exit need no collecting.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     # Unwinding, unlike the default action, stops sandboxes and removes scratch folders.
     for number in (signal.SIGTERM, signal.SIGHUP) if sys.platform == "linux" else ():
         signal.signal(number, lambda received, _: sys.exit(128 + received))
