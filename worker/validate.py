@@ -89,7 +89,8 @@ class _Review:
 
     def done(self, models_busy: bool) -> bool:
         workspace, choice = self._workspace, self.findings.choice
-        late = workspace.left < seconds_to_confirm(workspace, self._failure)
+        # After a later round, the rounds' edits together need a final run of their own.
+        late = workspace.left < seconds_to_confirm(workspace, self._failure) * (1 + workspace.has_adopted)
         if late or self._trials.exhausted or len(self.findings.ranking) > _MOST_PASSING:
             return True
         if not choice:

@@ -47,6 +47,7 @@ class Workspace:
         """Files seen to hold tests, whatever their names."""
         self.failing_checks: dict[Command, bool] = {}
         """Whether each of the project's checks fails on the unpatched code, once that has been tried."""
+        self.has_adopted = False
         self.closed = threading.Event()
         self._sources: dict[str, Source | None] = {}
         self.lanes: list[TestLane] = []
@@ -122,6 +123,7 @@ class Workspace:
         for lane in self.lanes:
             lane.close()
         (self.snapshot.tree / change.path).write_bytes(change.after)
+        self.has_adopted = True
         self._sources.pop(change.path, None)
         self.branch.forget(change.path)
 
