@@ -154,7 +154,7 @@ def _one_thread() -> Iterator[None]:
 def _compress(exact: Any, precision: str) -> Any:
     """Four-bit codes are scanned for a shortlist, which more precise ones then put in order."""
     vectors = exact.reconstruct_n()
-    index = faiss.index_factory(exact.d, f"PQ{exact.d // 2}x4fs,Refine({precision})", faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(exact.d, f"PQ{exact.d // 2}x4fs,Refine({precision})", faiss.METRIC_INNER_PRODUCT)
     index.train(vectors[:: len(vectors) // 1000])
     # The precise codes clip whatever lies outside the range that they were shown, so they are shown everything.
     index.refine_index.train(vectors)
