@@ -13,6 +13,7 @@ from worker.candidate import Candidate
 from worker.clues import Clues
 from worker.locate import Site
 from worker.ranking import Features, log_odds
+from worker.ranking.bounds import same_bounds
 from worker.ranking.survivors import Survivor, asked_for, distinct_failures, survivor_features
 from worker.reproduce import Failure
 
@@ -108,7 +109,12 @@ def _elaborates(other: Candidate, candidate: Candidate) -> bool:
     includes = bool(candidate.gained) and candidate.gained <= other.gained
     same_check = bool(_checked(other)) and _checked(other) == _checked(candidate)
     moved = not candidate.old_code and not other.old_code and candidate.spellings == other.spellings
-    return other is candidate or moved or ((includes or same_check) and _same_place(other, candidate))
+    return (
+        other is candidate
+        or moved
+        or same_bounds(other, candidate)
+        or ((includes or same_check) and _same_place(other, candidate))
+    )
 
 
 def _checked(candidate: Candidate) -> set[str]:

@@ -175,3 +175,9 @@ def _end_of_header(statement: Node) -> int:
         if node is not statement and is_statement(node.type) and first_line(node) > first_line(statement):
             return first_line(node) - 1
     return last_line(statement)
+
+
+def operator_of(operation: Node) -> str:
+    left, right = operation.named_children[0], operation.named_children[-1]
+    between = (operation.text or b"")[left.end_byte - operation.start_byte : right.start_byte - operation.start_byte]
+    return between.decode().strip()

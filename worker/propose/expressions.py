@@ -16,7 +16,7 @@ from worker.locate import Site
 from worker.propose.scope import Surroundings, parameter_names
 from worker.propose.statements import Edits
 from worker.source import Edit
-from worker.syntax import Node, ancestors, is_field, text
+from worker.syntax import Node, ancestors, is_field, operator_of, text
 from worker.usage import is_variable
 
 Rewrites = Iterator[tuple[str, float]]
@@ -30,12 +30,6 @@ _OPERATIONS = ("binary_operator", "boolean_operator", "comparison_operator")
 @cache
 def _alike(language: Language) -> list[list[str]]:
     return [group.split(",") for group in re.split(r"\s{2,}", language.phrases.alike.strip())]
-
-
-def _sign(operation: Node) -> str:
-    left, right = operation.named_children[0], operation.named_children[-1]
-    between = (operation.text or b"")[left.end_byte - operation.start_byte : right.start_byte - operation.start_byte]
-    return between.decode().strip()
 
 
 def condition_of(node: Node) -> bool:
@@ -77,7 +71,7 @@ class Line:
         """Puts in an expression that binds loosely, in brackets if what is around it binds more tightly."""
         holder = node.parent.type if node.parent else ""
         receiver = is_field(node, "object") or (holder == "subscript" and is_field(node, "value"))
-        additive = node.parent and holder == "binary_operator" and _sign(node.parent) == "+"
+        additive = node.parent and holder == "binary_operator" and operator_of(node.parent) == "+"
         logical = re.search(r" (or|and|if|&&|\|\|) ", new) and holder in (*_OPERATIONS, "not_operator", "list_splat")
         tight = receiver or logical or (holder in ("binary_operator", "unary_operator", "cast") and not additive)
         return self._with(node, f"({new})" if tight else new)
@@ -111,7 +105,7 @@ class Line:
                         ends = (0, *(place + len(old) for place in twins))
                         yield new.join(code[a:b] for a, b in zip(ends, (*twins, None), strict=True)), weight / 2
         for node in self._of("comparison_operator"):
-            if template := self._phrases.comparisons.get(_sign(node)):
+            if template := self._phrases.comparisons.get(operator_of(node)):
                 yield self._with(node, template.format(*map(text, node.named_children))), 1
 
     def names(self) -> Rewrites:
