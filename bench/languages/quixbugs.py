@@ -22,9 +22,10 @@ def programs(clones: Path) -> dict[str, tuple[Task, str]]:
     found = {}
     for name in (test.removesuffix("_TEST.java") for test in tests if test.endswith("_TEST.java")):
         buggy, fixed = read(f"java_programs/{name}.java"), read(f"correct_java_programs/{name}.java")
-        suite = read(f"java_testcases/junit/{name}_TEST.java")
+        # Surefire finds only classes that end in `Test`.
+        suite = read(f"java_testcases/junit/{name}_TEST.java").replace(f"{name}_TEST", f"{name}Test")
         path, folder = f"src/main/java/java_programs/{name}.java", "src/test/java/java_testcases/junit"
-        files = {path: buggy, f"{folder}/{name}_TEST.java": suite}
+        files = {path: buggy, f"{folder}/{name}Test.java": suite}
         files[f"{folder}/QuixFixOracleHelper.java"] = read("java_testcases/junit/QuixFixOracleHelper.java")
         for other in ("Node", "WeightedEdge") if "Node" in buggy else ():
             files[f"src/main/java/java_programs/{other}.java"] = read(f"java_programs/{other}.java")
