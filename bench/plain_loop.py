@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from worker.clues import read_clues
 from worker.confirm import confirm_changes
 from worker.diffs import unified
-from worker.models.processor import quickest_float
+from worker.models.generator.loading import load_pretrained
 from worker.report import Change
 from worker.reproduce import Failure
 from worker.request import Request
@@ -32,8 +31,8 @@ _LINES_AROUND = 5
 
 @cache
 def _load(name: str) -> tuple[Any, Any]:
-    dtype = quickest_float("cpu")
-    return AutoModelForCausalLM.from_pretrained(name, dtype=dtype), AutoTokenizer.from_pretrained(name)
+    generator = load_pretrained(name, "cpu")
+    return generator.model, generator._tokenizer
 
 
 def plain_loop(checkout: Path, request: Request, path: str, line: int, name: str) -> dict[str, Any]:

@@ -33,12 +33,7 @@ def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edit
         yield from _respell(site, surroundings, unknown[1], target.message)
         yield from _rename_definition(site, unknown[1])
     if imported := re.match(r"from (\S+) import (\w+)", site.code):
-        package, name = not_exported(target.message) or (imported[1], imported[2])
-        gone = target.kind == "ModuleNotFoundError" and (site.source.path, site.line) in target.frames[-1:]
-        lacking = not_exported(target.message) and package == imported[1]
-        for home in filter(None, homes_of(surroundings.workspace, site.source, name)) if gone or lacking else ():
-            code = site.code.replace(imported[1], home, 1)
-            yield site.source.rewrite(site.line, code), 0.5 if gone or home.startswith(package) else 0.1
+        yield from _import_elsewhere(site, surroundings, target, imported[1], imported[2])
     if "'module' object is not callable" in target.message:
         for name in re.findall(r"(?<![.\w])(\w+)\(", site.code):
             is_module = any(re.fullmatch(rf"(from \S+ )?import {name}", line) for line in site.source.lines)
@@ -49,6 +44,17 @@ def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edit
             0.03 if "NoneType" in target.message else 0.3,
         )
         yield site.source.rewrite(site.line, f"except {target.kind}{caught[2]}"), 0.05
+
+
+def _import_elsewhere(site: Site, surroundings: Surroundings, target: Result, module: str, first: str) -> Edits:
+    """The line imports from a module that is gone, or that no longer has the name."""
+    lacking = not_exported(target.message)
+    gone = target.kind == "ModuleNotFoundError" and (site.source.path, site.line) in target.frames[-1:]
+    if not gone and not (lacking and lacking[0] == module):
+        return
+    for home in filter(None, homes_of(surroundings.workspace, site.source, lacking[1] if lacking else first)):
+        code = site.code.replace(module, home, 1)
+        yield site.source.rewrite(site.line, code), 0.5 if gone or home.startswith(module) else 0.1
 
 
 def _respell(site: Site, surroundings: Surroundings, unknown: str, message: str) -> Edits:

@@ -27,7 +27,9 @@ def move(site: Site) -> Edits:
 def exchanged(site: Site) -> Iterator[tuple[tuple[Edit, ...], float]]:
     """Two results of one function, each in the other's place."""
     source, function = site.source, site.source.syntax.function(site.line)
-    nodes = (node for node in walk(function) if node.type == "return_statement") if function else ()
+    if not function or not site.code.startswith("return"):
+        return
+    nodes = (node for node in walk(function) if node.type == "return_statement")
     results = {first_line(node): text(node) for node in nodes if text(node) == source.line(first_line(node)).strip()}
     others = {line: code for line, code in results.items() if code != site.code} if site.line in results else {}
     for line, code in others.items():
