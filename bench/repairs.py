@@ -32,12 +32,12 @@ def run_case(case: Case, options: argparse.Namespace) -> dict[str, Any]:
         checkout = Path(scratch, "checkout")
         case.check_out(checkout)
         command = (str(options.python.absolute()), "-m", "pytest", *case.arguments)
-        guilty = guilty_lines((checkout / case.path).read_bytes(), case.real_fix())
+        guilty = guilty_lines(case.path, (checkout / case.path).read_bytes(), case.real_fix())
         if options.no_history:
             (checkout / ".git/shallow").write_text(git(checkout, "rev-parse", case.base or case.head) + "\n")
         began = time.monotonic()
         repair = _plain_loop if options.plain_loop else _sargam
-        row = {"id": case.id, "kind": case.kind, **repair(case, checkout, command, min(guilty), options)}
+        row = {"id": case.id, "kind": case.kind, **repair(case, checkout, command, max(guilty), options)}
         row["wall"] = round(time.monotonic() - began, 1)
         if not (report := row.get("report")):
             return row
@@ -122,7 +122,7 @@ def main() -> None:
     parser.add_argument("--quixbugs", action="store_true")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--budget", type=float, default=60)
-    parser.add_argument("--line-given", action="store_true", help="name the real fix's first line with --at")
+    parser.add_argument("--line-given", action="store_true", help="name the guilty line with --at")
     parser.add_argument("--no-history", action="store_true", help="make each checkout a shallow clone")
     parser.add_argument("--plain-loop", action="store_true", help="run the baseline in Sargam's place")
     parser.add_argument("--every", type=int, default=1, help="run every Nth case only")

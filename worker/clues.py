@@ -3,8 +3,8 @@
 import builtins
 import keyword
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import permutations
@@ -36,6 +36,8 @@ class Clues:
     intent_tokens: frozenset[str]
     """The names in the code that the request quotes."""
     title_words: frozenset[str]
+    newcomers: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The branch's new functions and classes that the error names, each with those defined beside it."""
     assertions: int = 0
     """How many the first failing tests hold, which is how much a fix has to get right."""
     numbers: tuple[tuple[int, int], ...] = ()
@@ -71,19 +73,28 @@ def read_clues(workspace: Workspace, failure: Failure) -> Clues:
     pairs = [pair for target in first for pair in permutations(_compared(target)[:2], 2)]
     intent = workspace.request.message
     remark = read_remark(intent)
+    error_names = frozenset(re.findall(r"[^\W\d]\w*", " ".join(messages))) - commonplace
     return Clues(
         error=first[0].message.strip() if first else "",
         test=test,
         intent=intent,
-        error_names=frozenset(re.findall(r"[^\W\d]\w*", " ".join(messages))) - commonplace,
+        error_names=error_names,
         test_names=frozenset(token.text for token in tokens if token.kind == "name") - commonplace,
         test_literals=frozenset(token.text for token in tokens if token.kind in ("string", "number")),
         intent_tokens=frozenset(re.findall(r"\w+", " ".join([*remark.terms, *remark.blocks, remark.new_name]))),
         title_words=words(" ".join([intent, *(target.test.rpartition("/")[2] for target in first)])),
+        newcomers=dict(_newcomers(workspace, error_names)),
         assertions=sum(len(_ASSERTION.findall(excerpt.whole)) for excerpt in excerpts),
         numbers=tuple((int(a), int(b)) for a, b in pairs if re.fullmatch(r"\d{1,9} \d{1,9}", f"{a} {b}")),
         rewordings=tuple(tuple(_differences(*pair)) for pair in pairs),
     )
+
+
+def _newcomers(workspace: Workspace, names: frozenset[str]) -> Iterator[tuple[str, frozenset[str]]]:
+    for path in workspace.branch.on_base:
+        source = workspace.editable(path)
+        if source and (new := names & source.syntax.definitions.keys()) and (old := workspace.branch.base_source(path)):
+            yield from ((name, frozenset(old.syntax.definitions)) for name in new - old.syntax.definitions.keys())
 
 
 @dataclass(frozen=True)

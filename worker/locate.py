@@ -66,7 +66,7 @@ def suspects(workspace: Workspace, failure: Failure, clues: Clues, coverage: Cov
     """Every line that a fix could lie on, with what speaks for it."""
     if at := workspace.request.at:
         return {(at.path, line): {"pointed_at": 1} for line in range(at.line, (at.last_line or at.line) + 1)}
-    hints = stated_hints(workspace, failure)
+    hints = stated_hints(workspace, failure, clues, coverage)
     found: Suspects = {}
     for (path, line), failed in coverage.failing.items():
         if source := workspace.editable(path):

@@ -17,7 +17,7 @@ from worker.propose.diagnostics import follow_compiler
 from worker.propose.errors import follow_error, reword
 from worker.propose.expressions import rewrite_expressions
 from worker.propose.handlers import handle_error
-from worker.propose.imports import export_missing, import_missing
+from worker.propose.imports import defer_import, export_missing, import_missing
 from worker.propose.listings import extend_listing
 from worker.propose.literals import edit_literals
 from worker.propose.moves import exchanged, move
@@ -25,7 +25,7 @@ from worker.propose.removed import restore_removed
 from worker.propose.repeats import repeated
 from worker.propose.request import follow_request
 from worker.propose.scope import Surroundings, survey
-from worker.propose.statements import Edits, edit_statements
+from worker.propose.statements import Edits, JointEdits, edit_statements
 from worker.ranking.edits import EditRanker
 from worker.report import Origin
 from worker.reproduce import Failure
@@ -55,7 +55,7 @@ _SUMMARIES = {
     "error": "the error message",
 }
 
-Proposal = tuple[Edit, float, str, Origin]
+Proposal = tuple[tuple[Edit, ...], float, str, Origin]
 """With its family's own estimate, and the family's name."""
 
 
@@ -92,24 +92,20 @@ def propose(
     """A site's distinct candidates, in the order of their families' own estimates."""
     surroundings = survey(workspace, site, clues)
     proposals = list(_from_history(site, surroundings, clues, history)) if history else []
-    for family, edits in _families(workspace, failure, clues, site, surroundings):
+    for family, proposed in _families(workspace, failure, clues, site, surroundings):
         origin = Origin("search", _SUMMARIES[family]) if family in _SUMMARIES else _BUILT_IN
-        proposals += ((edit, estimate, family, origin) for edit, estimate in edits if estimate)
-    votes: dict[Edit, dict[str, float]] = defaultdict(dict)
-    origins: dict[Edit, Origin] = {}
+        proposals += ((tuple(sorted(edits)), estimate, family, origin) for edits, estimate in proposed if estimate)
+    votes: dict[tuple[Edit, ...], dict[str, float]] = defaultdict(dict)
+    origins: dict[tuple[Edit, ...], Origin] = {}
     # A past patch is the most useful thing to be told of, so it gets the credit unless it is far behind.
-    for edit, estimate, family, origin in sorted(proposals, key=lambda each: each[1] * (10 if each[3].commit else 1)):
-        votes[edit][family], origins[edit] = estimate, origin
-    found = [Candidate(site, (edit,), sum(own.values()), origins[edit], own) for edit, own in votes.items()]
+    for edits, estimate, family, origin in sorted(proposals, key=lambda each: each[1] * (10 if each[3].commit else 1)):
+        votes[edits][family], origins[edits] = estimate, origin
+    found = [Candidate(site, edits, sum(own.values()), origins[edits], own) for edits, own in votes.items()]
     for candidate in [candidate for candidate in found if candidate.likelihood >= _WORTH_REPEATING]:
         own = {family: vote * 0.15 for family, vote in candidate.votes.items()}
         found += (
             replace(candidate, edits=twins, likelihood=sum(own.values()), votes=own) for twins in repeated(candidate)
         )
-    found += (Candidate(site, edits, vote, _BUILT_IN, {"exchanges": vote}) for edits, vote in exchanged(site))
-    for target in failure.targets[:1]:
-        exports, origin = export_missing(workspace, site, target), Origin("search", _SUMMARIES["error"])
-        found += (Candidate(site, edits, vote, origin, {"error": vote}) for edits, vote in exports)
     return sorted(found, key=lambda candidate: -candidate.likelihood)
 
 
@@ -118,7 +114,7 @@ def _from_history(site: Site, surroundings: Surroundings, clues: Clues, history:
     function, line = text(source.syntax.function(site.line)), site.line
     for found in history.adapt(site.code, scope, function=function, intent=clues.intent, language=source.language):
         family = "replayed" if found.patch else "counted"
-        yield source.rewrite(line, found.text), found.probability, family, _origin(found)
+        yield (source.rewrite(line, found.text),), found.probability, family, _origin(found)
     if not site.statement or site.statement.first != line:
         return
     last = not site.statement.node.next_named_sibling and last_line(site.statement.node) == line
@@ -126,7 +122,7 @@ def _from_history(site: Site, surroundings: Surroundings, clues: Clues, history:
         around = (source.text(gap - 3, gap - 1), source.text(gap, gap + 2), scope)
         for found in history.insertions(*around, function=function, intent=clues.intent, language=source.language):
             edit = Edit(gap, gap, tuple(found.text.split("\n")))
-            yield edit, found.probability * _INSERTING, "inserted", _origin(found)
+            yield (edit,), found.probability * _INSERTING, "inserted", _origin(found)
 
 
 def _origin(found: "Adaptation") -> Origin:
@@ -136,6 +132,17 @@ def _origin(found: "Adaptation") -> Origin:
 
 
 def _families(
+    workspace: Workspace, failure: Failure, clues: Clues, site: Site, surroundings: Surroundings
+) -> Iterator[tuple[str, JointEdits]]:
+    for family, edits in _single_edits(workspace, failure, clues, site, surroundings):
+        yield family, (((edit,), estimate) for edit, estimate in edits)
+    yield "exchanges", exchanged(site)
+    for target in failure.targets[:1]:
+        yield "error", export_missing(workspace, site, target)
+        yield "error", defer_import(site, target)
+
+
+def _single_edits(
     workspace: Workspace, failure: Failure, clues: Clues, site: Site, surroundings: Surroundings
 ) -> Iterator[tuple[str, Edits]]:
     yield from rewrite_expressions(site, surroundings)

@@ -48,7 +48,7 @@ def gather(case: Case, python: Path, scratch: Path, candidates: int) -> dict[str
     with open_workspace(folder, request) as workspace:
         found = one_round(workspace, Learning(workspace, history), None)
         failure, real = found.failure, case.real_fix()
-        guilty = guilty_lines(workspace.snapshot.read(case.path), real)
+        guilty = guilty_lines(case.path, workspace.snapshot.read(case.path), real)
         lines = suspects(workspace, failure, read_clues(workspace, failure), Coverage(workspace, failure))
     ranking = found.findings.ranking
     survivors = [

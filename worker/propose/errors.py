@@ -70,11 +70,13 @@ def _respell(site: Site, surroundings: Surroundings, unknown: str, message: str)
     matches = get_close_matches(unknown, near - {unknown}, 3, 0.6)
     matches += re.findall(r"Did you mean: '(\w+)'", message)
     matches += get_close_matches(unknown, (known | _BUILT_IN) - {unknown}, 8, 0.6)
+    # A name that the file defines is spelt rightly, and only used too early.
+    doubt = 0.1 if unknown in site.source.syntax.definitions and message.startswith("NameError") else 1
     for rank, name in enumerate(dict.fromkeys(matches)):
         likeness = (ratio(unknown.lower(), name.lower()) / 100) ** (
             3 if name in near or f"mean: '{name}'" in message else 12
         )
-        yield site.source.rewrite(site.line, word.sub(name, site.code)), 0.6 * likeness / (rank + 1)
+        yield site.source.rewrite(site.line, word.sub(name, site.code)), 0.6 * doubt * likeness / (rank + 1)
     for node in site.source.syntax.nodes(site.line):
         if node.type == "type" and word.search(text(node)) and not set("'\"").intersection(text(node)):
             # The name is imported for type checkers alone, or is defined further down.

@@ -1,4 +1,4 @@
-"""Imports a name that the error says is undefined, or that a package does not offer."""
+"""Imports a name that is undefined, or that a package does not offer, and puts off an import that is circular."""
 
 import importlib
 import re
@@ -11,16 +11,18 @@ from pathlib import PurePosixPath
 from index.languages import PYTHON
 from worker.clues import not_exported
 from worker.locate import Site
-from worker.propose.statements import Edits
+from worker.propose.statements import Edits, JointEdits
 from worker.runners.results import Result
 from worker.source import Edit, Source
-from worker.syntax import Statement, first_line, last_line, text
+from worker.syntax import Statement, first_line, last_line, text, walk
+from worker.usage import is_variable
 from worker.workspace import Workspace
 
 _USUAL_MODULES = (
     "typing collections collections.abc itertools functools pathlib dataclasses datetime decimal fractions enum math "
     "contextlib copy operator io abc os.path textwrap heapq bisect string urllib.parse statistics uuid"
 )
+_MOST_USERS = 4
 
 
 def import_missing(workspace: Workspace, site: Site, target: Result) -> Edits:
@@ -36,15 +38,33 @@ def import_missing(workspace: Workspace, site: Site, target: Result) -> Edits:
         yield _add(site.source, module, name), 0.7 / (rank + 1) ** 2
 
 
-def export_missing(workspace: Workspace, site: Site, target: Result) -> Iterator[tuple[tuple[Edit, ...], float]]:
+def export_missing(workspace: Workspace, site: Site, target: Result) -> JointEdits:
     """A name that one of the package's own modules has is imported, and listed in `__all__` if there is one."""
     if "lacks_name" not in site.features or not (missing := not_exported(target.message)):
         return
     package, name = missing
     homes = homes_of(workspace, site.source, name).most_common()
     for rank, module in enumerate(module for module, _ in homes if re.match(rf"({package})?\.\w", module)):
-        edits = (_add(site.source, module, name), *_list_as_public(site.source, name))
-        yield tuple(sorted(edits, key=lambda edit: edit.first)), 0.7 / (rank + 1) ** 2
+        yield (_add(site.source, module, name), *_list_as_public(site.source, name)), 0.7 / (rank + 1) ** 2
+
+
+def defer_import(site: Site, target: Result) -> JointEdits:
+    """An import that closes a circle moves into the functions that need it."""
+    source, statement = site.source, site.statement
+    if "partially initialized module" not in target.message or (source.path, site.line) not in target.frames:
+        return
+    if not statement or "import" not in statement.node.type or statement.node.parent != source.syntax.root:
+        return
+    names = set(re.findall(r"(?:import|as|,)[\s(]+(\w+)", text(statement.node)))
+    edits = [Edit(statement.first, statement.last + 1, ())]
+    for function in (each.node for each in source.syntax.statements if not each.function):
+        body = function.child_by_field_name("body") if function.type == "function_definition" else None
+        if body and any(is_variable(node) and text(node) in names for node in walk(body)):
+            opening = next(node for node in body.named_children if not re.match("[rRuU]?[\"']", text(node)))
+            spot = first_line(opening)
+            moved = [source.margin(spot) + line for line in source.lines[statement.first - 1 : statement.last]]
+            edits.append(Edit(spot, spot, (*moved, *[""] * ("import" not in opening.type))))
+    yield edits, 0.5 if len(edits) <= _MOST_USERS else 0.05
 
 
 def _list_as_public(source: Source, name: str) -> Iterator[Edit]:

@@ -31,7 +31,7 @@ def _newcomers(members: list[str], listing: str, clues: Clues) -> dict[str, floa
     case: Callable[[str], str] = str.upper if all(map(str.isupper, members)) else str
     weights = Counter({case(word): 1.0 for word in sorted(set(_WORD.findall(" ".join(clues.test_literals))))[:80]})
     weights.update({word: 6.0 for word in weights if words(word) & clues.title_words})
-    weights.update({case(word): 60.0 for word in _ABSENT.findall(clues.error)})
+    weights.update({case(word): 60.0 for word in (*_ABSENT.findall(clues.error), *clues.newcomers)})
     present = set(_WORD.findall(listing))
     weights = Counter({word: weight for word, weight in weights.items() if word not in present})
     return {word: weight / max(weights.total(), 10) for word, weight in weights.most_common(12)}

@@ -1,11 +1,10 @@
 """Code that is one too many or out of place: a statement, a branch, or two results that have changed places."""
 
 import re
-from collections.abc import Iterator
 
 from index.languages import PYTHON
 from worker.locate import Site
-from worker.propose.statements import Edits, begun_at, indent_unit
+from worker.propose.statements import Edits, JointEdits, begun_at, indent_unit
 from worker.source import Edit
 from worker.syntax import Node, Statement, first_line, last_line, text, walk
 
@@ -24,7 +23,7 @@ def move(site: Site) -> Edits:
         yield from _overtaking(site, site.statement.node)
 
 
-def exchanged(site: Site) -> Iterator[tuple[tuple[Edit, ...], float]]:
+def exchanged(site: Site) -> JointEdits:
     """Two results of one function, each in the other's place."""
     source, function = site.source, site.source.syntax.function(site.line)
     if not function or not site.code.startswith("return"):
@@ -33,8 +32,7 @@ def exchanged(site: Site) -> Iterator[tuple[tuple[Edit, ...], float]]:
     results = {first_line(node): text(node) for node in nodes if text(node) == source.line(first_line(node)).strip()}
     others = {line: code for line, code in results.items() if code != site.code} if site.line in results else {}
     for line, code in others.items():
-        edits = sorted((source.rewrite(site.line, code), source.rewrite(line, site.code)), key=lambda edit: edit.first)
-        yield tuple(edits), 0.004 / len(others)
+        yield (source.rewrite(site.line, code), source.rewrite(line, site.code)), 0.004 / len(others)
 
 
 def _shifts(site: Site, statement: Statement) -> Edits:

@@ -1,7 +1,7 @@
 """Edits of whole statements: one that is missing, or one that should be like another."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from rapidfuzz import process
@@ -14,6 +14,9 @@ from worker.source import Edit
 from worker.syntax import Statement, ancestors, last_line, text, walk
 
 Edits = Iterator[tuple[Edit, float]]
+"""Each with its family's own estimate of its likelihood."""
+JointEdits = Iterator[tuple[Sequence[Edit], float]]
+"""Edits in several places that only work together."""
 
 
 def indent_unit(site: Site) -> str:

@@ -21,12 +21,14 @@ Suspects = dict[Line, Features]
 
 _Marks = Iterator[tuple[Line, str, float]]
 _RECENT_COMMITS = 3
+_LEAST_LISTED = 3
 _REASONS = {
     "pointed_at": "pointed at",
     "changed": "changed on this branch",
     "frame": "in the traceback",
     "handler": "does not catch the error",
     "lacks_name": "its package lacks a name that the test needs",
+    "unlisted": "lists others like a name that this branch adds",
     "debugging": "looks like debugging",
     "wrong_text": "holds the text that differs",
     "maker": "returned the value that the test compares",
@@ -45,10 +47,11 @@ def reasons(source: Source, line: int, features: Features, coverage: Coverage) -
     return tuple(found)
 
 
-def stated_hints(workspace: Workspace, failure: Failure) -> Suspects:
+def stated_hints(workspace: Workspace, failure: Failure, clues: Clues, coverage: Coverage) -> Suspects:
     """The lines that the error, the traceback or the branch's diff points at, whether or not a test ran them."""
     hints: Suspects = defaultdict(dict)
-    for place, name, value in (*_traceback(workspace, failure), *_diff(workspace), *_packages(workspace, failure)):
+    lacking = (*_packages(workspace, failure), *_registers(workspace, clues, coverage))
+    for place, name, value in (*_traceback(workspace, failure), *_diff(workspace), *lacking):
         hints[place][name] = max(value, hints[place].get(name, 0))
     return dict(hints)
 
@@ -97,6 +100,19 @@ def _packages(workspace: Workspace, failure: Failure) -> _Marks:
             statements = source.syntax.statements if (source := workspace.editable(path)) else ()
             imports = [each.first for each in statements if each.node.type == "import_from_statement"]
             yield from (((path, line), "lacks_name", 1) for line in imports[:1])
+
+
+def _registers(workspace: Workspace, clues: Clues, coverage: Coverage) -> _Marks:
+    """Lines that list a new definition's neighbours, one to a line and all alike, in a file that leaves it out."""
+    for name, neighbours in clues.newcomers.items():
+        alike: dict[tuple[Source, str], dict[str, int]] = defaultdict(dict)
+        for path, line in coverage.imported:
+            if (source := workspace.editable(path)) and (listed := re.match(r"\W*(\w+)", source.line(line))):
+                alike[source, re.sub(rf"\b{listed[1]}\b", name, source.line(line))][listed[1]] = line
+        for (source, entry), members in alike.items():
+            if len(members) >= _LEAST_LISTED and len(neighbours & members.keys()) > 1 and entry not in source.lines:
+                before = max((member for member in members if member < name), default=min(members))
+                yield (source.path, members[before]), "unlisted", 1
 
 
 def _diff(workspace: Workspace) -> _Marks:

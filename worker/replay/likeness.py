@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 
 from index.languages import PYTHON, language_of
 from index.tokens import spelling
+from worker.source import Source
 
 
 def same_program(path: str, one: bytes, other: bytes) -> bool:
@@ -17,10 +18,20 @@ def same_program(path: str, one: bytes, other: bytes) -> bool:
     return _tokens(path, one) == _tokens(path, other)
 
 
-def guilty_lines(before: bytes, after: bytes) -> set[int]:
-    """Those that the real fix changes, and the two around a gap that it fills."""
-    opcodes = SequenceMatcher(None, before.splitlines(), after.splitlines()).get_opcodes()
-    return {n for tag, a, b, _, _ in opcodes if tag != "equal" for n in (range(a + 1, b + 1) or (a, a + 1))}
+def guilty_lines(path: str, before: bytes, after: bytes) -> set[int]:
+    """The lines of code that the real fix changes, and the two around a gap that it fills."""
+    old, new = _code(Source(path, before)), _code(Source(path, after))
+    numbers, matcher = list(old), SequenceMatcher(None, [*old.values()], [*new.values()], autojunk=False)
+    changes = (
+        numbers[a:b] or numbers[max(a - 1, 0) : a + 1] for tag, a, b, _, _ in matcher.get_opcodes() if tag != "equal"
+    )
+    return set().union(*changes)
+
+
+def _code(source: Source) -> dict[int, tuple[str, ...]]:
+    docstrings = {line for statement in source.syntax.statements if statement.is_docstring for line in statement.lines}
+    lines = {number: spelling(line, source.language) for number, line in enumerate(source.lines, 1)}
+    return {n: (source.margin(n), *tokens) for n, tokens in lines.items() if tokens and n not in docstrings}
 
 
 def _tokens(path: str, source: bytes) -> list[str]:

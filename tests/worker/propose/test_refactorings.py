@@ -46,3 +46,27 @@ def test_a_use_that_a_renaming_missed_follows_it(tmp_path, change, old, new):
     commit(tmp_path, change)
     [change] = repair(tmp_path, request(base=base)).fixes[0].changes
     assert (change.path, change.after.decode()) == ("farm.py", code.replace(old, new))
+
+
+def test_a_circular_import_moves_into_the_function_that_needs_it(tmp_path):
+    shop = "from prices import price\n\nVAT = 2\n\n\ndef bill():\n    return price() + 1\n"
+    base = commit(tmp_path, {"shop.py": shop, "prices.py": "def price():\n    return 10\n"})
+    prices = 'def price():\n    """With tax."""\n{}    return 5 * VAT\n'
+    test = "from shop import bill\ndef test(): assert bill() == 11\n"
+    commit(tmp_path, {"prices.py": "from shop import VAT\n" + prices.format(""), "test_shop.py": test})
+    [change] = repair(tmp_path, request(base=base)).fixes[0].changes
+    assert change.after.decode() == prices.format("    from shop import VAT\n\n")
+
+
+def test_a_new_function_joins_the_table_that_lists_its_neighbours(tmp_path):
+    table = "import shapes\n\nMEASURES = {\n%s}\n"
+    rows = [f'    "{name}": shapes.{name},\n' for name in ("area", "girth", "height", "width")]
+    test = (
+        "import shapes\nfrom table import MEASURES\n"
+        "def test():\n    for name in dir(shapes):\n"
+        "        assert name[0] == '_' or MEASURES.get(name) is getattr(shapes, name), f'{name} is not listed'\n"
+    )
+    base = commit(tmp_path, {"shapes.py": SHAPES, "table.py": table % "".join(rows[:2] + rows[3:]), "test_t.py": test})
+    commit(tmp_path, {"shapes.py": SHAPES + "\n\ndef height():\n    return 4\n"})
+    [change] = repair(tmp_path, request(base=base)).fixes[0].changes
+    assert change.after.decode() == table % "".join(rows)
