@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install sandbox tools test lint demo bench lock
+.PHONY: install sandbox tools test lint demo bench soak lock
 
 install: sandbox .venv/installed
 
@@ -39,6 +39,9 @@ bench: install
 	$(BIN)/python -m bench.repairs --quixbugs --clones $(CLONES) --cases $(CASES) --python $(CASES_PYTHON) \
 		--every $(EVERY) --results .bench/$(shell git rev-parse --short HEAD)
 	$(BIN)/python -m bench.latency
+
+soak: tools .venv/installed
+	$(BIN)/python -m bench.soak
 
 # The CUDA libraries are left out: torch pins those itself, where it needs them.
 lock: .venv/installed

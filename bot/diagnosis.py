@@ -3,7 +3,6 @@
 import os
 import posixpath
 import shlex
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,6 +17,7 @@ from index.database import open_database
 from index.errors import SargamError
 from index.git import git
 from worker.branch import repository_root
+from worker.folders import scratch_folder
 from worker.models.generator.prompt import Prompt
 from worker.models.host import Models
 from worker.project import Command, RepositorySettings
@@ -106,7 +106,7 @@ def examine_project(path: Path, settings: SetupSettings, progress: Progress) -> 
     """At the root of a monorepo, every project is tried."""
     root, registries = repository_root(path), settings.reachable()
     folder = path.resolve().relative_to(root).as_posix()
-    with _as_if_committed(root) as checkout, tempfile.TemporaryDirectory(dir=settings.home) as cache:
+    with _as_if_committed(root) as checkout, scratch_folder(settings.home) as cache:
         own = RepositorySettings.read(lambda name: file.read_bytes() if (file := checkout / name).is_file() else None)
         for project in own.projects if own.projects and folder == "." else [own.project_at(folder)]:
             if not (checkout / project.folder).is_dir():
@@ -118,7 +118,7 @@ def examine_project(path: Path, settings: SetupSettings, progress: Progress) -> 
             began = time.monotonic()
             with ExitStack() as stack:
                 try:
-                    environment = stack.enter_context(prepare(checkout, request, Path(cache), registries, Head.OWN))
+                    environment = stack.enter_context(prepare(checkout, request, cache, registries, Head.OWN))
                 except SargamError as error:
                     yield Finding("set-up", False, str(error), error.output if isinstance(error, SetupFailed) else "")
                     continue
@@ -130,8 +130,8 @@ def examine_project(path: Path, settings: SetupSettings, progress: Progress) -> 
 @contextmanager
 def _as_if_committed(root: Path) -> Iterator[Path]:
     """A clone with the working tree's changes committed. Like the bot's, it lacks whatever git ignores."""
-    with tempfile.TemporaryDirectory(prefix="sargam-") as folder:
-        clone = Path(folder, root.name).resolve()
+    with scratch_folder() as folder:
+        clone = folder / root.name
         git(root, "clone", "--quiet", "--shared", "--no-checkout", ".", str(clone))
         untracked = git(root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
         environments = tuple(name.removesuffix("pyvenv.cfg") for name in untracked if name.endswith("/pyvenv.cfg"))

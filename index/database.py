@@ -1,9 +1,11 @@
 """Opens the database and brings its schema up to date."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 from sqlalchemy import Connection, Engine, create_engine, event, func, inspect, make_url, select, text
@@ -38,6 +40,21 @@ def writing(engine: Engine) -> Iterator[Connection]:
         if engine.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         yield connection
+
+
+def back_up(engine: Engine, file: Path) -> None:
+    if engine.name != "sqlite":
+        raise SargamError("this copies only SQLite; back PostgreSQL up with `pg_dump --format=custom`")
+    if os.path.lexists(file):
+        raise SargamError(f"{file} exists already; name a new file")
+    try:
+        # Written under another name and for its owner alone: a half-made copy must not pass for a backup.
+        with TemporaryDirectory(dir=file.parent) as folder, engine.connect() as connection:
+            (draft := Path(folder, "draft")).touch(0o600)
+            connection.exec_driver_sql("VACUUM INTO ?", (str(draft),))
+            draft.replace(file)
+    except (OSError, DBAPIError) as error:
+        raise SargamError(f"cannot write {file} ({getattr(error, 'orig', None) or error.args[-1]})") from None
 
 
 def _engine(database_url: str) -> Engine:

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import action, complete, control, corpus, doctor, fix, ingest, replay, search, serve, setup, train
+from bot.cli import action, backup, complete, control, corpus, doctor, fix, ingest, replay, search, serve, setup, train
 from index.errors import SargamError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -30,6 +30,7 @@ app.command()(serve.worker)
 app.command()(control.control)
 app.command()(control.runs)
 app.command()(setup.dashboard)
+app.command()(backup.backup)
 app.command(hidden=True)(action.action)
 
 

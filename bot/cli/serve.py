@@ -40,7 +40,7 @@ def _run(role: "Role", host: str, port: int | None, repairs: bool) -> None:
     import threading
 
     from bot.jobs.settings import ServiceSettings
-    from bot.jobs.worker import catch_up, keep_watch, keep_within_limits
+    from bot.jobs.watch import keep_tidy, keep_up, keep_watch
     from bot.web.listening import listen, local_url
     from bot.web.server import serving, webhook_secret
 
@@ -53,10 +53,10 @@ def _run(role: "Role", host: str, port: int | None, repairs: bool) -> None:
         web = stack.enter_context(serving(listener, role)) if listener else None
         if listener and role == "serve":
             log.info("Listening for webhooks at %s/webhook", local_url(listener))
-            threading.Thread(target=catch_up, args=(service,), daemon=True).start()
+            threading.Thread(target=keep_up, args=(service,), daemon=True).start()
         else:
             log.info("Waiting for jobs")
-        threading.Thread(target=keep_within_limits, args=(service,), daemon=True).start()
+        threading.Thread(target=keep_tidy, args=(service,), daemon=True).start()
         keep_watch(service, alive=lambda: web is None or web.poll() is None)
     raise SargamError("the web server stopped; its own messages are above")
 

@@ -1,6 +1,5 @@
 """Acting as the App: its key, its installations and their short-lived tokens."""
 
-import logging
 import time
 from datetime import datetime
 from functools import cached_property
@@ -19,8 +18,6 @@ from index.errors import SargamError
 READING = {"contents": "read", "pull_requests": "read"}
 REVIEWING = {"actions": "read", "checks": "write", "contents": "read", "pull_requests": "write"}
 PUSHING = {"contents": "write"}
-
-log = logging.getLogger(__name__)
 
 
 class NotGranted(SargamError):
@@ -66,25 +63,6 @@ class App:
             return InstallationToken(self, installation, None, {}).repositories()
         except NotGranted:
             return []
-
-    def fetch_missed_deliveries(self) -> None:
-        """GitHub sends each delivery once. It keeps them for some days, and sends one again when asked."""
-        api = self.api()
-        attempts = list(api.pages("/app/hook/deliveries"))
-        if missed := missed_among(attempts):
-            log.info("asking GitHub for %d missed deliveries", len(missed))
-        for attempt in missed:
-            try:
-                api.post(f"/app/hook/deliveries/{attempt['id']}/attempts")
-            except GitHubError as error:
-                log.warning("%s", error)
-
-
-def missed_among(attempts: list[Any]) -> list[Any]:
-    """The latest attempt at each delivery that never got through, oldest first. GitHub lists the newest first."""
-    # A 4xx other than a refused signature is our own verdict on the payload, and would only be repeated.
-    settled = {each["guid"] for each in attempts if each["status_code"] in (200, 202, 400, 413)}
-    return list({each["guid"]: each for each in reversed(attempts) if each["guid"] not in settled}.values())
 
 
 class InstallationToken(Auth.Auth):

@@ -4,11 +4,9 @@ The corpus knows what it holds, so after any interruption the same call carries 
 """
 
 import logging
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from pathlib import Path
 from urllib.parse import quote
 
 from github import Auth
@@ -23,6 +21,7 @@ from bot.settings import Settings
 from index import patch
 from index.corpus import Corpus, History
 from index.errors import SargamError
+from worker.folders import scratch_folder
 
 Progress = Callable[[str, int, int], None]
 """Told what is being counted, how many are done and how many are due. It may raise to end the work."""
@@ -37,8 +36,8 @@ def backfill(source: str, settings: Settings, corpus: Corpus, progress: Progress
         repository = remote.repository
         history = corpus.history(repository.name, installation=installation, private=repository.private)
         # Only the App keeps mirrors, as only it hears when one must be deleted.
-        with tempfile.TemporaryDirectory(prefix="backfill-", dir=settings.home) as folder:
-            learn_repository(remote, Mirror(Path(folder), remote), history, progress)
+        with scratch_folder(settings.home) as folder:
+            learn_repository(remote, Mirror(folder, remote), history, progress)
 
 
 def learn_repository(remote: Remote, mirror: Mirror, history: History, progress: Progress) -> None:
@@ -65,7 +64,9 @@ def learn_merged(remote: Remote, mirror: Mirror, history: History, pull: Pull, p
 
 def _learn_default_branch(remote: Remote, mirror: Mirror, history: History, progress: Progress) -> None:
     if tip := mirror.fetch_default_branch():
-        history.learn(mirror.path, tip, progress=partial(progress, f"{remote.repository.name} commits"))
+        # With a way to stop, batches stay small. On SQLite the webhook has to wait for each.
+        told = partial(progress, f"{remote.repository.name} commits")
+        history.learn(mirror.path, tip, stop=lambda: False, progress=told)
 
 
 def _learn(mirror: Mirror, history: History, pull: Pull, comments: Iterable[ReviewComment]) -> None:

@@ -3,7 +3,8 @@
 from itertools import islice
 from typing import Any
 
-from bot.github.app import App, missed_among
+from bot.github.app import App
+from bot.github.deliveries import missed_among
 from bot.github.manifest import MANIFEST
 from bot.jobs.settings import ServiceSettings
 from index.errors import SargamError
@@ -48,7 +49,7 @@ def deliveries(settings: ServiceSettings) -> str:
         return f"none of the latest {len(attempts)} to {hook['url']} was lost" if attempts else "none sent yet"
     status = missed[-1]["status_code"]
     if attempts[0] not in missed:
-        remedy = "later ones arrived, and `sargam serve` fetches the lost ones when it next starts"
+        remedy = "later ones arrived, and `sargam serve` asks again for the lost ones"
     elif status == 401:
         remedy = "SARGAM_WEBHOOK_SECRET must equal the App's webhook secret"
     elif 300 <= status < 500:

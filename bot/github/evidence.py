@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -16,8 +17,12 @@ LARGEST_DOWNLOAD = 64 << 20
 LARGEST_REPORTS = 32 << 20
 MOST_ARTIFACTS = 20
 LONGEST_LINE = 1000
+MOST_LINES_READ = 20_000
+"""Of those that speak of a failure, the last so many. A runner's summary comes last."""
 
-DRESSING = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z (?:##\[\w+\])?|\x1b\[[\d;]*[A-Za-z]")
+DRESSING = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z (?:##\[\w+\])?|\x1b\[[\d;]*[A-Za-z]", re.MULTILINE)
+OVERLONG = re.compile(rf"^(.{{{LONGEST_LINE}}}).+", re.MULTILINE)
+TELLING = re.compile(r"^(?=.*?(?:FAIL|ERROR)).*", re.MULTILINE)
 NODE = r"(\w[^\s:]*\.py)((?:::\w+)*)"
 PYTEST_SUMMARY = re.compile(rf"(?:^|[\s`])(?:FAILED|ERROR)(?: collecting)? {NODE}")
 PYTEST_VERBOSE = re.compile(rf"{NODE}(?:\[.*\])? (?:FAILED|ERROR)\b")
@@ -28,7 +33,7 @@ SUREFIRE = re.compile(r"(?:\[ERROR\] )?(?:(\w+)\S*\(([\w.]+)\)|([\w.]+)\.(\w+)\S
 GRADLE = re.compile(r"([\w.]+) > .* FAILED$")
 JEST = re.compile(r"\s*FAIL +(?:\S+ +)??(\w\S*\.[cm]?[jt]sx?)\b")
 OTHER_FAILURE = re.compile(
-    r"^\s*(--- FAIL: |FAIL\b|not ok \d|[1-9]\d* failing$|(#|\u2139) fail [1-9]|test result: FAILED|Tests:.* failed)"
+    r"^[ \t]*(--- FAIL: |FAIL\b|not ok \d|[1-9]\d* failing$|(#|\u2139) fail [1-9]|test result: FAILED|Tests:.* failed)"
     r"|There (are|were) (test failures|failing tests)|Tests run:.*(Failures|Errors): [1-9]"
     r"|COMPILATION ERROR|Compilation failed; see|^error: [Cc]ould not compile|\berror TS\d+:",
     re.MULTILINE,
@@ -147,15 +152,14 @@ def _split(path: str) -> Name:
 
 
 def _undressed(text: str) -> str:
-    return "\n".join(DRESSING.sub("", line[:LONGEST_LINE]) for line in text.splitlines())
+    """Never split into lines, of which a log may hold so many that they would fill the memory."""
+    return DRESSING.sub("", OVERLONG.sub(r"\1", text.replace("\r\n", "\n").replace("\r", "\n")))
 
 
 def _named_in(text: str) -> frozenset[Name]:
     """Parameters are dropped: they differ across a matrix, and may hold anything."""
     names = set()
-    for line in text.splitlines():
-        if "FAIL" not in line and "ERROR" not in line:
-            continue
+    for line in deque((found[0] for found in TELLING.finditer(text)), MOST_LINES_READ):
         if node := PYTEST_SUMMARY.search(line) or PYTEST_VERBOSE.match(line):
             names.add((*_split(node[1]), *node[2].split("::")[1:]))
         elif case := UNITTEST.match(line):

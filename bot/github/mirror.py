@@ -1,8 +1,9 @@
 """Our bare copy of a repository, and the checkouts made from it. No pull request's code ever writes to either."""
 
 import base64
+import logging
 import os
-import tempfile
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,17 +14,36 @@ from github import Auth
 from bot.github.payloads import Pull
 from bot.github.remote import Remote
 from index.git import GitError, git, git_bytes
+from worker.folders import remove_folder, scratch_folder
 from worker.report import Change
 
 # The operator's own git settings, such as autocrlf or a filter, must not change the bytes that we test.
 PLAIN = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_LITERAL_PATHSPECS": "1"}
+_LOCK = "sargam.lock"
+_NOT_OUR_FAULT = re.compile("unable to access|RPC failed|Authentication failed|could not read Username|No space left")
+
+log = logging.getLogger(__name__)
+
+
+def discard_if_damaged(path: Path, error: GitError) -> None:
+    """The next job fetches it anew. Checking reads every object, so it is done only when git has failed here."""
+    if _NOT_OUR_FAULT.search(str(error)) or not path.exists():
+        return
+    with FileLock(path / _LOCK):
+        try:
+            git(path, "fsck", "--no-dangling", "--no-reflogs", env={**PLAIN, "GIT_DIR": str(path)})
+        except GitError as damage:
+            log.warning("discarding %s: %.200s", path, damage)
+            remove_folder(path)
 
 
 class Mirror:
     def __init__(self, path: Path, remote: Remote) -> None:
         self.path, self._remote = path, remote
         path.mkdir(parents=True, exist_ok=True)
-        self._lock = FileLock(path / "sargam.lock")
+        # Git would take a damaged mirror for a plain folder, and use whatever repository lies above it.
+        self._alone = {"GIT_CEILING_DIRECTORIES": str(path.resolve().parent)}
+        self._lock = FileLock(path / _LOCK)
         with self._lock:
             if not (path / "HEAD").exists():
                 self._git("init", "--quiet", "--bare")
@@ -31,7 +51,7 @@ class Mirror:
     def fetch(self, *specs: str, unshallow: bool = False) -> None:
         with self._lock:
             # A process that was killed in mid-fetch leaves these, and git would refuse for ever.
-            for stale in (self.path / "refs").rglob("*.lock"):
+            for stale in (*(self.path / "refs").rglob("*.lock"), *self.path.glob("packed-refs.lock")):
                 stale.unlink()
             arguments = ("fetch", "--quiet", "--force", *["--unshallow"] * unshallow, "--stdin", self._remote.clone_url)
             git(self.path, *arguments, stdin="\n".join(specs).encode(), env=self._access(self._remote.auth))
@@ -63,10 +83,9 @@ class Mirror:
         git(self.path, "push", "--quiet", lease, self._remote.clone_url, spec, env=self._access(auth))
 
     def read(self, commit: str, path: str) -> bytes | None:
-        try:
-            return git_bytes(self.path, "cat-file", "blob", f"{commit}:{path}")
-        except GitError:
-            return None
+        """None if the commit has no such file."""
+        entry = self._git("ls-tree", commit, "--", path).split()
+        return git_bytes(self.path, "cat-file", "blob", entry[2]) if entry[1:2] == ["blob"] else None
 
     def paths(self, commit: str) -> list[str]:
         return self._git("ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1]
@@ -81,7 +100,10 @@ class Mirror:
     def merge_base(self, one: str, other: str) -> str | None:
         try:
             return self._git("merge-base", one, other)
-        except GitError:
+        except GitError as error:
+            # Git says `error:` of what it cannot read, and not of a commit that is unknown or unrelated.
+            if "error:" in str(error):
+                raise
             return None
 
     def merge(self, head: str, base: str) -> str | None:
@@ -93,12 +115,15 @@ class Mirror:
         except GitError as error:
             if "usage" in str(error):
                 raise GitError("merging needs git 2.38 or later; upgrade git on the worker") from None
+            if not str(error).endswith("failed: "):
+                # A conflict is reported on standard output alone.
+                raise
             return None
         return self._commit(tree, [base, head], f"Merge {head} into {base}", "Sargam")
 
     def commit(self, parent: str, files: Mapping[str, bytes], message: str, author: str = "Sargam") -> str:
         """A child of `parent` with new bytes in some of its files. Their modes stay."""
-        with tempfile.TemporaryDirectory() as folder:
+        with scratch_folder() as folder:
             index = {"GIT_INDEX_FILE": f"{folder}/index"}
             self._git("read-tree", parent, env=index)
             for path, content in files.items():
@@ -109,9 +134,8 @@ class Mirror:
 
     @contextmanager
     def checkout(self, commit: str, scratch: Path) -> Iterator["Checkout"]:
-        scratch.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            root = Path(folder, self._remote.repository.name.split("/")[1])
+        with scratch_folder(scratch) as folder:
+            root = folder / self._remote.repository.name.split("/")[1]
             with self._lock:
                 in_parallel = "--config=checkout.workers=0"
                 self._git("clone", "--quiet", "--local", "--no-checkout", in_parallel, str(self.path), str(root))
@@ -125,7 +149,7 @@ class Mirror:
         return self._git("commit-tree", tree, *flags, stdin=message.encode(), env=env)
 
     def _git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
-        return git(self.path, *args, stdin=stdin, env={**PLAIN, **(env or {})})
+        return git(self.path, *args, stdin=stdin, env={**PLAIN, **self._alone, **(env or {})})
 
     def _access(self, auth: Auth.Auth | None) -> dict[str, str]:
         """Variables, because a command line or a configuration file would show the token to others."""
@@ -140,7 +164,7 @@ class Mirror:
             # The empty value drops the header that an Actions checkout may have left, as GitHub refuses two.
             header = f"http.{self._remote.clone_url}.extraHeader"
             config += [(header, ""), (header, f"Authorization: Basic {credentials}")]
-        env = {"GIT_CONFIG_COUNT": str(len(config))}
+        env = {"GIT_CONFIG_COUNT": str(len(config)), **self._alone}
         for number, (key, value) in enumerate(config):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return env

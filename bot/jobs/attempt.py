@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
+from sqlalchemy.exc import OperationalError
+
 from bot.github.api import GitHubError
 from bot.github.mirror import Checkout
 from bot.jobs import feedback
@@ -49,7 +51,7 @@ class Attempt:
         try:
             with (
                 self._showing_progress(),
-                desk.mirror.checkout(self.plan.commit, service.scratch(service.worker)) as checkout,
+                desk.mirror.checkout(self.plan.commit, service.checkouts) as checkout,
             ):
                 outcome, summary = self._repair(checkout)
         except Cancelled:
@@ -144,7 +146,7 @@ class Attempt:
 
         def show() -> None:
             while not done.is_set():
-                with suppress(GitHubError):
+                with suppress(GitHubError, OperationalError):
                     show_check(self.desk, self.run.head, self._watch.doing)
                 done.wait(PROGRESS_SECONDS)
 

@@ -17,6 +17,7 @@ from bot.jobs.tasks import CiFailed, Commented, Repair
 from bot.jobs.triage import may_repair_unasked
 from bot.reviews import wording
 from bot.reviews.markdown import block
+from bot.store.ledger import Ledger
 from bot.store.tables import Outcome, Run
 from index.errors import SargamError
 from index.git import GitError
@@ -51,10 +52,12 @@ def repair(service: Service, task: Repair) -> None:
 
 
 def on_repair_crashed(service: Service, task: Repair, problem: str) -> None:
-    desk, summary = PullDesk(service, task), wording.crashed(problem)
-    unpublished = desk.ledger.runs(cause=task.cause.key, published=False)
+    # Recorded first, as GitHub may be what is wrong.
+    ledger, summary = Ledger(service.sessions, task.repository, task.number), wording.crashed(problem)
+    unpublished = ledger.runs(cause=task.cause.key, published=False)
     for run in unpublished:
-        desk.ledger.change(run, outcome=Outcome.CRASHED, summary=summary)
+        ledger.change(run, outcome=Outcome.CRASHED, summary=summary)
+    desk = PullDesk(service, task)
     if not unpublished and (isinstance(task.cause, Commented) or may_repair_unasked(desk, task.cause.head)):
         _record(desk, task, Outcome.CRASHED, summary)
     publish(service, task)

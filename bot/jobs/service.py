@@ -17,6 +17,7 @@ from bot.github.remote import Check, Remote, Voice
 from bot.jobs.queue import Queue
 from bot.jobs.settings import ServiceSettings
 from bot.jobs.tasks import Backfill, Forget, PullTask, RepositoryTask
+from bot.store.connections import name_connections
 from bot.store.ledger import Ledger
 from bot.store.modes import Mode
 from bot.store.policies import Policy, carry_over, policy_of
@@ -32,7 +33,7 @@ class Ignored(Exception):
 
 
 class Leaving(BaseException):
-    """The worker is shutting down. DBOS takes only an Exception for a task's end, so this one stays to be resumed."""
+    """Leaves the task to be resumed. DBOS takes only an Exception for a task's end."""
 
 
 class Service:
@@ -40,10 +41,14 @@ class Service:
         self.settings = settings
         self.app = App(settings)
         self.registries = settings.reachable()
+        self.worker = uuid.uuid4().hex
+        name_connections(self.worker)
         self.corpus = Corpus.open(settings.database_url, settings.home)
         self.sessions = sessionmaker(self.corpus.engine, expire_on_commit=False)
         self.queue = Queue(settings)
-        self.worker = uuid.uuid4().hex
+        self.running: set[str] = set()
+        """The ids of the jobs that this process is at."""
+        self.checkouts = settings.home / "checkouts"
         self.models: Models | None = None
         self.leaving = threading.Event()
         self.repairing = threading.Lock()
@@ -52,8 +57,8 @@ class Service:
         """Holds this machine's files for a repository."""
         return self.settings.home / "repositories" / str(repository)
 
-    def scratch(self, worker: str) -> Path:
-        return self.settings.home / "checkouts" / worker
+    def mirror_path(self, repository: int) -> Path:
+        return self.folder(repository) / "mirror.git"
 
     def policy(self, name: str) -> Policy:
         with self.sessions() as session:
@@ -79,7 +84,8 @@ class Service:
                 unchanged = update(Installed).filter_by(id=known.id, name=known.name)
                 if session.scalar(unchanged.values(now).returning(Installed.id)):
                     carry_over(session, known.name, repository.name)
-        if not (known and known.backfilled) and self.policy(repository.name).mode != Mode.OFF:
+        due = not (known and known.backfilled) and self.policy(repository.name).mode != Mode.OFF
+        if due and not self.queue.gave_up_learning(repository.id):
             self.queue.put(Backfill(installation, repository.id))
 
     def _refile(self, known: Installed, repository: Repository) -> bool:
@@ -108,7 +114,7 @@ class Desk:
         self.remote = Remote(service.settings, self.repository, token)
 
     def open_mirror(self) -> Mirror:
-        return Mirror(self.service.folder(self.repository.id) / "mirror.git", self.remote)
+        return Mirror(self.service.mirror_path(self.repository.id), self.remote)
 
     def history(self) -> History:
         service, repository = self.service, self.repository

@@ -78,13 +78,14 @@ class Installation(Collector):
         for outcome in Outcome:
             for family, value in zip((runs, seconds), totals.get(outcome, (0, 0)), strict=True):
                 family.add_metric([outcome.name.lower()], value)
-        jobs = GaugeMetricFamily("sargam_jobs", "Unfinished jobs", labels=["queue", "state"])
+        jobs = GaugeMetricFamily("sargam_jobs", "Jobs that wait, run or have failed", labels=["queue", "state"])
         waits = GaugeMetricFamily("sargam_longest_wait_seconds", "The age of the oldest waiting job", labels=["queue"])
-        unfinished, now = self._queue.jobs(), time.time()
+        unfinished, failed, now = self._queue.jobs(), self._queue.failed(), time.time()
         for name in PER_WORKER:
             waiting = [job.since for job in unfinished if job.queue == name and not job.running]
             jobs.add_metric([name, "waiting"], len(waiting))
             jobs.add_metric([name, "running"], sum(job.queue == name and job.running for job in unfinished))
+            jobs.add_metric([name, "failed"], failed[name])
             waits.add_metric([name], now - min(waiting, default=now))
         yield from (runs, seconds, offers, jobs, waits)
         yield GaugeMetricFamily("sargam_workers", "Processes that take jobs", workers)

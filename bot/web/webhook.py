@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 
 from flask import Blueprint, request
+from sqlalchemy.exc import OperationalError
 
 from bot.jobs.tasks import Task
 from bot.web.events import task_for
@@ -13,7 +14,7 @@ LARGEST_DELIVERY = 25 << 20
 """GitHub sends nothing larger."""
 
 
-def webhook(secret: str, own_app: int | None, enqueue: Callable[[Task], None]) -> Blueprint:
+def webhook(secret: str, own_app: int | None, enqueue: Callable[[Task, str], None]) -> Blueprint:
     routes = Blueprint("webhook", __name__)
 
     @routes.post("/webhook")
@@ -29,7 +30,10 @@ def webhook(secret: str, own_app: int | None, enqueue: Callable[[Task], None]) -
             return {"message": "malformed delivery"}, 400
         if task is None:
             return {"message": "ignored"}, 200
-        enqueue(task)
+        try:
+            enqueue(task, request.headers.get("X-GitHub-Delivery", "")[:100])
+        except OperationalError:
+            return {"message": "the database does not answer; this delivery will be asked for again"}, 503
         return {"message": "queued"}, 202
 
     return routes

@@ -22,7 +22,14 @@ T = TypeVar("T")
 class Bot:
     """`sargam serve`, or `sargam worker`, for the length of a `with` block. Settings are named in lower case."""
 
-    def __init__(self, hub: Hub, home: Path, command: tuple[str, ...] = ("serve", "--port", "0"), **settings: object):
+    def __init__(
+        self,
+        hub: Hub,
+        home: Path,
+        command: tuple[str, ...] = ("serve", "--port", "0"),
+        log: Path | None = None,
+        **settings: object,
+    ):
         home.mkdir(parents=True, exist_ok=True)
         self.hub, self.home, self.command = hub, home, command
         # Tests run in the environment that runs Sargam, which has pytest, so that nothing need be downloaded.
@@ -31,10 +38,11 @@ class Bot:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("SARGAM_")}
         self.variables = inherited | {"NO_PROXY": "127.0.0.1", "SARGAM_MODEL": "none"} | hub.variables() | chosen
         self.database_url = chosen["SARGAM_DATABASE_URL"]
-        self._log = home.parent / f"{home.name}-{id(self)}.log"
+        self._log = log or home.parent / f"{home.name}-{id(self)}.log"
 
     def __enter__(self) -> Self:
-        with self._log.open("wb") as log:
+        with self._log.open("ab") as log:
+            self._logged = log.tell()
             self.process = subprocess.Popen([SARGAM, *self.command], env=self.variables, stdout=log, stderr=log)
         self.queue = Queue(ServiceSettings.model_construct(database_url=self.database_url))
         try:
@@ -58,7 +66,8 @@ class Bot:
 
     @property
     def log(self) -> str:
-        return self._log.read_text(errors="replace")
+        """Since it was last started."""
+        return self._log.read_bytes()[self._logged :].decode(errors="replace")
 
     def run(self, *arguments: str) -> str:
         """Another `sargam` command, with the same settings."""

@@ -38,7 +38,7 @@ class Hooks:
         else:
             self.held.append(delivery)
 
-    def deliver(self, delivery: Delivery, redelivery: bool = False) -> None:
+    def signed(self, delivery: Delivery) -> tuple[dict[str, str], bytes]:
         body = json.dumps(delivery.payload).encode()
         headers = {
             "Content-Type": "application/json",
@@ -46,6 +46,16 @@ class Hooks:
             "X-GitHub-Delivery": delivery.guid,
             "X-Hub-Signature-256": "sha256=" + hmac.new(self.secret.encode(), body, "sha256").hexdigest(),
         }
+        return headers, body
+
+    def undelivered(self) -> set[str]:
+        attempts = [attempt for attempt, _ in self.attempts]
+        return {each["guid"] for each in attempts} - {
+            each["guid"] for each in attempts if each["status_code"] in (200, 202)
+        }
+
+    def deliver(self, delivery: Delivery, redelivery: bool = False) -> None:
+        headers, body = self.signed(delivery)
         try:
             status = requests.post(self.url, body, headers=headers, timeout=10).status_code if self.url else 0
         except requests.RequestException:

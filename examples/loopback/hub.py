@@ -66,6 +66,7 @@ class Hub:
         self.violations: list[str] = []
         """Requests that a correct client never sends."""
         self._servers = ExitStack()
+        self._taking = threading.Lock()
 
     def __enter__(self) -> Self:
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
@@ -136,7 +137,8 @@ class Hub:
         self.faults.append(Fault(pattern, *args, **kwargs))
 
     def take_fault(self, request: str) -> Fault | None:
-        fault = next((fault for fault in self.faults if re.search(fault.pattern, request)), None)
-        if fault:
-            self.faults.remove(fault)
+        with self._taking:
+            fault = next((fault for fault in self.faults if re.search(fault.pattern, request)), None)
+            if fault:
+                self.faults.remove(fault)
         return fault

@@ -51,13 +51,14 @@ def _entries(site: Site, clues: Clues) -> Edits:
     if sum(shape(site.line + step) == pattern for step in range(-_LOOKED_AT, _LOOKED_AT + 1)) < 3:
         return
     statement = site.statement
-    rows = statement.lines if statement and len(statement.lines) > 3 else range(1, len(source.lines) + 1)
+    table = statement.lines if statement and len(statement.lines) > 3 else None
+    rows = table or range(1, len(source.lines) + 1)
     members = {
         number: found[0] for number in rows if shape(number) == pattern and (found := _WORD.search(source.line(number)))
     }
-    names = list(members.values())
+    names, listing = list(members.values()), "\n".join(map(source.line, table or members))
     ordered = sum(map(str.__le__, names, names[1:])) >= 0.8 * (len(names) - 1)
-    for word, weight in _newcomers(names, source.text(rows[0], rows[-1]), clues).items():
+    for word, weight in _newcomers(names, listing, clues).items():
         earlier = [number for number, name in members.items() if name < word or not ordered]
         spot = max(earlier, key=members.__getitem__ if ordered else None) + 1 if earlier else min(members)
         line = re.sub(rf"(?i)\b{key[0]}\b", lambda old: _like(old[0], key[0], word), source.line(site.line))  # noqa: B023

@@ -1,6 +1,5 @@
 """Repairs past failures, each as if today were the day it happened."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from index.corpus import Corpus
 from index.errors import SargamError
 from worker.diffs import unified
+from worker.folders import scratch_folder
 from worker.models.host import Models
 from worker.repair import repair
 from worker.replay.case import Case
@@ -32,8 +32,8 @@ def replay(clone: Path, request: Request, models: Models | None, most_commits: i
     """Newest first. Raises SargamError if the tests could not be run at any of the commits."""
     problems: list[SargamError] = []
     tried = 0
-    with tempfile.TemporaryDirectory(prefix="sargam-") as scratch:
-        folder = Path(scratch, "checkout").resolve()
+    with scratch_folder() as scratch:
+        folder = scratch / "checkout"
         for tried, case in enumerate(small_fixes(clone, request.project.folder), 1):
             request.progress(f"Looking for failures: commit {tried} of at most {most_commits}, {case.fix[:8]}")
             try:
@@ -52,8 +52,8 @@ def replay(clone: Path, request: Request, models: Models | None, most_commits: i
 
 def _repair(case: Case, clone: Path, folder: Path, request: Request, models: Models | None) -> Replayed | None:
     # The user's own corpus and weights have seen the real fix, so each case starts with none.
-    with tempfile.TemporaryDirectory(prefix="sargam-") as home:
-        corpus = Corpus.open(f"sqlite:///{home}/corpus.db", Path(home))
+    with scratch_folder() as home:
+        corpus = Corpus.open(f"sqlite:///{home}/corpus.db", home)
         request = replace(request_for(case, clone, folder, request), learn=True)
         report = repair(folder, request, corpus.history_of_clone(folder), models)
         corpus.engine.dispose()

@@ -4,6 +4,7 @@ import json
 import select
 import socket
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,9 @@ from worker.sandbox.ports import listen_in
 from worker.sandbox.process import Process
 
 _LONGEST_MESSAGE = 16 * 2**20
-_MOST_BYTES_PER_RUN = 256 * 2**20
+_MOST_BYTES_PER_RUN = 128 * 2**20
+_COST_OF_A_LINE = 100
+"""However short, it takes about this many bytes once read."""
 _RESULT = TypeAdapter(Result)
 _SAMPLES = TypeAdapter(dict[str, tuple[str, str]])
 _LINES = TypeAdapter(tuple[Line, ...])
@@ -28,6 +31,7 @@ class Wire:
         self._socket = connection
         self._socket.settimeout(5)
         self._pending = b""
+        self._lines: deque[bytes] = deque()
         self.broken = False
 
     def send(self, job: Event) -> None:
@@ -40,8 +44,9 @@ class Wire:
         """Events up to and including one of the kind `last`. If that never comes, the wire is broken."""
         received = 0
         while not self.broken:
-            while b"\n" in self._pending:
-                line, _, self._pending = self._pending.partition(b"\n")
+            while self._lines:
+                line = self._lines.popleft()
+                received += _COST_OF_A_LINE
                 try:
                     event = json.loads(line) if line else None
                 except (ValueError, RecursionError):
@@ -54,7 +59,8 @@ class Wire:
             try:
                 if select.select([self._socket], [], [], 0.1)[0]:
                     chunk = self._socket.recv(2**18)
-                    self._pending += chunk
+                    *whole, self._pending = (self._pending + chunk).split(b"\n")
+                    self._lines += whole
                     received += len(chunk)
                     self.broken = not chunk
             except OSError:

@@ -19,6 +19,7 @@ class Process:
         # Bubblewrap dies with the thread that started it, so that thread is the one that lives as long as it does.
         threading.Thread(target=self._watch, args=(command, started), daemon=True).start()
         self._child = started.result()
+        self.pid = self._child.pid
 
     def _watch(self, command: Sequence[str], started: "Future[subprocess.Popen[bytes]]") -> None:
         try:

@@ -4,17 +4,18 @@ import os
 import re
 import secrets
 import shlex
-import shutil
 import tempfile
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from worker.folders import scratch_folder
 from worker.project import Command
 from worker.request import Cancelled, Request
 from worker.sandbox.bubblewrap import DISK_BYTES, HOME, SYSTEM_PATH, Mount, bubblewrap, check_bubblewrap
 from worker.sandbox.caches import Caches, find_caches
+from worker.sandbox.memory import watch_memory
 from worker.sandbox.ports import open_ports
 from worker.sandbox.process import Process
 from worker.sandbox.snapshot import Snapshot, take_snapshot
@@ -35,7 +36,7 @@ class Sandbox:
         self._request = request
         self._processes: list[Process] = []
         self._lock = threading.Lock()
-        self._closed = False
+        self._closed = threading.Event()
         if request.sandboxed and self.user != os.geteuid() and not _mapped(self.user):
             self.user = 65534
         self.sandboxed = request.sandboxed
@@ -52,6 +53,8 @@ class Sandbox:
         self.port_folder = self.folder()
         if self.ports:
             publish(self.port_folder, "relay.py", Path(__file__).with_name("relay.py").read_bytes())
+        if request.sandboxed:
+            threading.Thread(target=watch_memory, args=(self._running, self._closed), daemon=True).start()
 
     def caches(self, command: Command) -> Caches:
         """What a command needs in order to build the checkout's code in languages other than Python."""
@@ -94,7 +97,7 @@ class Sandbox:
         `program` is what the command will start in turn, and `hidden` are shared folders to leave out.
         """
         with self._lock:
-            if self._closed:
+            if self._closed.is_set():
                 raise Cancelled
             folder = folder or self.folder()
             request, snapshot = self._request, self.snapshot
@@ -123,9 +126,12 @@ class Sandbox:
 
     def close(self) -> None:
         with self._lock:
-            self._closed = True
+            self._closed.set()
         for process in self._processes:
             process.stop()
+
+    def _running(self) -> list[int]:
+        return [process.pid for process in self._processes if process.wait(0) is None]
 
     def _environment(self, folder: Path, variables: Mapping[str, str], python_path: Sequence[Path]) -> dict[str, str]:
         request, root = self._request, self.root(folder)
@@ -158,6 +164,8 @@ class Sandbox:
         packages = [(mount.target, root / mount.source.relative_to(self.snapshot.checkout)) for mount in self._linked]
         steps = [
             "set -e",
+            # Should memory run out all the same, the kernel kills the tests first.
+            "echo 1000 2>/dev/null >/proc/self/oom_score_adj || true",
             shlex.join(["mkdir", "-p", str(root), environment["HOME"]]),
             *(shlex.join(["cp", "-RP", f"{layer}/.", str(root)]) for layer in layers),
             *(shlex.join(["ln", "-s", str(path), str(link)]) for path, link in packages),
@@ -202,13 +210,7 @@ def open_sandbox(checkout: Path, request: Request) -> Iterator[Sandbox]:
     """Takes the snapshot. On leaving, no process and no scratch folder remains."""
     if request.sandboxed:
         check_bubblewrap()
-    scratch = Path(tempfile.mkdtemp(prefix="sargam-")).resolve()
-    try:
+    with scratch_folder() as scratch:
         sandbox = Sandbox(take_snapshot(checkout.resolve(), scratch / "tree"), scratch, request)
-        try:
-            with open_ports(sandbox.port_folder, sandbox.ports):
-                yield sandbox
-        finally:
-            sandbox.close()
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        with closing(sandbox), open_ports(sandbox.port_folder, sandbox.ports):
+            yield sandbox

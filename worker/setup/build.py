@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from index.errors import SargamError
+from worker.folders import scratch_folder
 from worker.request import Request
 from worker.sandbox.bubblewrap import SYSTEM_PATH, Mount
 from worker.sandbox.process import Process
@@ -69,9 +69,9 @@ def build(
     check: Callable[[], None],
 ) -> None:
     request = environment_in(files, python).applied_to(Request(sources.project, sandboxed=sandboxed))
-    with tempfile.TemporaryDirectory(prefix="sargam-") as export:
-        sources.export(Path(export))
-        with open_sandbox(Path(export), request) as sandbox, Proxy(folder := sandbox.folder(), registries) as proxy:
+    with scratch_folder() as export:
+        sources.export(export)
+        with open_sandbox(export, request) as sandbox, Proxy(folder := sandbox.folder(), registries) as proxy:
             if sandboxed:
                 os.chown(files, sandbox.user, -1)
             inside = sandbox.inside(folder)

@@ -2,11 +2,12 @@
 
 import fcntl
 import os
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from worker.folders import remove_folder, try_lock
 
 _KEPT = 6
 _UNUSED_SECONDS = 7 * 86400
@@ -40,7 +41,7 @@ def _locked(folder: Path, mode: int, check: Callable[[], None]) -> Iterator[None
         with suppress(FileNotFoundError, FileExistsError):
             # Only Sargam's user may enter, as a build can leave files with any mode.
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if (handle := _try_lock(folder, mode)) is not None:
+            if (handle := try_lock(folder, mode)) is not None:
                 break
         check()
         time.sleep(0.1)
@@ -48,16 +49,6 @@ def _locked(folder: Path, mode: int, check: Callable[[], None]) -> Iterator[None
         yield
     finally:
         os.close(handle)
-
-
-def _try_lock(folder: Path, mode: int) -> int | None:
-    handle = os.open(folder, os.O_RDONLY)
-    with suppress(BlockingIOError, FileNotFoundError):
-        fcntl.flock(handle, mode | fcntl.LOCK_NB)
-        if os.path.samestat(os.fstat(handle), folder.stat()):
-            return handle
-    os.close(handle)
-    return None
 
 
 def _evict(cache: Path) -> None:
@@ -69,14 +60,7 @@ def _evict(cache: Path) -> None:
     for rank, entry in enumerate(sorted(used, key=used.__getitem__, reverse=True)):
         if rank >= _KEPT or time.time() - used[entry] > _UNUSED_SECONDS:
             with suppress(FileNotFoundError):
-                if (handle := _try_lock(entry, fcntl.LOCK_EX)) is not None:
+                if (handle := try_lock(entry, fcntl.LOCK_EX)) is not None:
                     (entry / "ready").unlink(missing_ok=True)
                     remove_folder(entry)
                     os.close(handle)
-
-
-def remove_folder(folder: Path) -> None:
-    """These two follow no link inside the folder, and cope with any depth and any mode."""
-    if folder.exists():
-        subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
-        subprocess.run(["rm", "-rf", folder], capture_output=True)

@@ -129,7 +129,7 @@ def test_stop_ends_the_run_and_mutes_the_pull_request_until_the_next_fix(bot, sh
     bot.settle(seconds=30)
     assert acknowledged(shop, stop)
     assert check_text(pull).startswith("Stopped")
-    assert not os.listdir(next((bot.home / "checkouts").iterdir()))
+    assert not os.listdir(bot.home / "checkouts")
     shop.commit({".github/sargam.toml": ""})
     pull.push(RED)
     pull.fail_actions({"test": LOG})

@@ -2,9 +2,7 @@
 
 import socket
 import subprocess
-import uuid
 
-import psycopg
 import pytest
 
 from bot.store.tables import Heartbeat, Run
@@ -51,7 +49,7 @@ def test_a_server_fetches_what_it_missed_and_resumes_what_it_was_stopped_in(hub,
         bot.wait_for(pull.own_checks)
     assert bot.process.returncode == 0
     assert not pull.reviews
-    assert not list((tmp_path / "home/checkouts").glob("*/*"))
+    assert not list((tmp_path / "home/checkouts").iterdir())
     redelivered = sum(attempt["redelivery"] for attempt, _ in hub.hooks.attempts)
     with Bot(hub, tmp_path / "home", serve) as bot:
         bot.settle()
@@ -60,10 +58,7 @@ def test_a_server_fetches_what_it_missed_and_resumes_what_it_was_stopped_in(hub,
 
 
 def test_workers_share_postgresql_commands_go_first_and_a_killed_workers_job_is_taken_over(hub, tmp_path, postgres):  # noqa: F811
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(host=postgres, user="sargam", dbname="postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    shared = {"database_url": f"postgresql://sargam@/{name}?host={postgres}", "worker_timeout": 4, "lanes": 1}
+    shared = {"database_url": postgres.new_database(), "worker_timeout": 4, "lanes": 1}
     with Bot(hub, tmp_path / "front", ("serve", "--port", "0", "--no-repairs"), **shared) as front:
         shop = installed(hub, "team/shop")
         red, green = shop.open_pull(RED, "Red"), shop.open_pull(RED | {"shop.py": FIXED}, "Green")

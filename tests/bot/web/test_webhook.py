@@ -19,7 +19,7 @@ def queued():
 @pytest.fixture
 def deliver(queued):
     site = new_site()
-    site.register_blueprint(webhook("secret", 7, queued.append))
+    site.register_blueprint(webhook("secret", 7, lambda task, _: queued.append(task)))
     client = site.test_client()
 
     def send(event, payload, signature=None):
