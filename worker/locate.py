@@ -11,6 +11,7 @@ from worker.coverage import Coverage
 from worker.ranking import Features, log_odds
 from worker.ranking.sites import Suspects, add_features, reasons, stated_hints
 from worker.reproduce import Failure
+from worker.request import Place
 from worker.runners.results import Line
 from worker.source import Source
 from worker.syntax import Statement, ancestors, first_line, last_line, text
@@ -65,7 +66,7 @@ def locate(workspace: Workspace, failure: Failure, clues: Clues) -> list[Site]:
 def suspects(workspace: Workspace, failure: Failure, clues: Clues, coverage: Coverage) -> Suspects:
     """Every line that a fix could lie on, with what speaks for it."""
     if at := workspace.request.at:
-        return {(at.path, line): {"pointed_at": 1} for line in range(at.line, (at.last_line or at.line) + 1)}
+        return _pointed_at(workspace, at, with_gaps=bool(failure.targets))
     hints = stated_hints(workspace, failure, clues, coverage)
     found: Suspects = {}
     for (path, line), failed in coverage.failing.items():
@@ -92,6 +93,16 @@ def suspects(workspace: Workspace, failure: Failure, clues: Clues, coverage: Cov
     }
     add_features(workspace, failure, clues, coverage, kept)
     return kept
+
+
+def _pointed_at(workspace: Workspace, at: Place, with_gaps: bool) -> Suspects:
+    """Its lines, and the statements on either side, since what is missing has no line of its own to point at."""
+    source, last = workspace.source(at.path), at.last_line or at.line
+    assert source
+    starts = [statement.first for statement in source.syntax.statements if statement.function and with_gaps]
+    beside = [line for line in starts if line < at.line][-1:] + [line for line in starts if line > last][:1]
+    found: Suspects = {(at.path, line): {"beside": 1} for line in beside}
+    return found | {(at.path, line): {"pointed_at": 1} for line in range(at.line, last + 1)}
 
 
 def _definitions(

@@ -90,6 +90,8 @@ class Trials:
         return batch
 
     def _admissible(self, candidate: Candidate) -> bool:
+        if "beside" in candidate.site.features and candidate.old_code:
+            return False
         relevant = bool(self._failure.targets) or answers(candidate, self._clues)
         return relevant and not hides_the_failure(candidate, self._failure, self._clues)
 

@@ -70,9 +70,8 @@ class Saboteur:
         self._damage("vectors/*/*.faiss")
 
     def damage_mirror(self) -> None:
-        self._damage(
-            f"repositories/*/mirror.git/{self._chance.choice(['objects/**/*', 'refs/**/*', 'HEAD', 'config'])}"
-        )
+        part = self._chance.choice(["objects/**/*", "refs/**/*", "HEAD", "config"])
+        self._damage(f"repositories/*/mirror.git/{part}")
 
     def expire_tokens(self) -> None:
         for token in list(self._site.hub.tokens.values()):

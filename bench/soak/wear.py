@@ -25,10 +25,7 @@ def wear(site: Installation, repairs: int) -> dict[str, object]:
     assert late["processes"] == early["processes"] and late["other kB"] == early["other kB"], (early, late)
     assert late["open files"] <= early["open files"] + 20 and late["threads"] <= early["threads"] + 8, (early, late)
     assert late["memory MB"] <= early["memory MB"] * 1.15, (early, late)
-    return {
-        name: [sample[name] for sample in samples[len(samples) // 5 :: max(len(samples) // 5, 1)] + [late]]
-        for name in late
-    }
+    return {name: [early[name], samples[len(samples) * 3 // 5][name], late[name]] for name in late}
 
 
 def _held(site: Installation) -> dict[str, int]:

@@ -16,7 +16,7 @@ from worker.locate import Site
 from worker.propose.scope import Surroundings, parameter_names
 from worker.propose.statements import Edits
 from worker.source import Edit
-from worker.syntax import Node, ancestors, is_field, operator_of, text
+from worker.syntax import Node, ancestors, is_field, operator_of, text, walk
 from worker.usage import is_variable
 
 Rewrites = Iterator[tuple[str, float]]
@@ -133,6 +133,11 @@ class Line:
                 yield self._with(node, f"{text(node)}.{name}"), weight
             if text(node) in self._around.members.get(self._phrases.receiver, ()):
                 yield self._with(node, f"{self._phrases.receiver}.{text(node)}"), 3
+        for node in (node for node in self._of("subscript", "attribute") if is_field(node, "left")):
+            # The result goes to the wrong place, and the right one is usually read in the same statement.
+            if node.parent and "assignment" in node.parent.type:
+                places = {text(part) for part in walk(node.parent) if part.type == node.type}
+                yield from ((self._with(node, new), _resemblance(text(node), new)) for new in sorted(places)[:12])
 
     def off_by_one(self) -> Rewrites:
         for node in self._of("integer"):

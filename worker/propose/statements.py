@@ -68,10 +68,11 @@ def _guards(site: Site, statement: Statement, surroundings: Surroundings) -> Edi
     used = {text(node) for node in site.source.syntax.nodes(site.line)}
     returns = [text(node).removesuffix(";") for node in walk(statement.function) if node.type == "return_statement"]
     exits = {code: 0.5 for code in returns if len(code) < 30 and "\n" not in code}
-    exits |= {f"return {phrases.empties[0]}" if returns else "return": 1.0}
-    exits |= {
-        f"return {value}": 0.2 for value in phrases.empties if value.lower() in ("false", "0", '""', "[]", "vec![]")
-    }
+    plain = (value for value in phrases.empties if value.lower() in ("false", "0", '""', "[]", "vec![]"))
+    exits = dict.fromkeys(map("return {}".format, plain), 0.2) | exits
+    # A function that answers yes or no does not answer with nothing.
+    decides = any(code.lower() in ("return true", "return false") for code in returns)
+    exits |= {f"return {phrases.empties[0]}" if returns else "return": 0.02 if decides else 1.0}
     if any(loop != statement.node for loop in ancestors(statement.node, "for_statement", "while_statement")):
         exits |= {"continue": 1.0, "break": 0.5}
     for subject, weight in (surroundings.variables | surroundings.expressions).items():

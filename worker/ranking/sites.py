@@ -24,6 +24,7 @@ _RECENT_COMMITS = 3
 _LEAST_LISTED = 3
 _REASONS = {
     "pointed_at": "pointed at",
+    "beside": "next to what was pointed at",
     "changed": "changed on this branch",
     "frame": "in the traceback",
     "handler": "does not catch the error",
