@@ -20,16 +20,19 @@ class Coverage:
         )
         self.imported = self._spread((*failure.import_lines, *(p for t in traced if t.collector for p in t.lines)))
         self._passing = Counter(place for lines in failure.passing.values() for place in lines)
+        self._most_passing: dict[tuple[str, range], int] = {}
 
     def _spread(self, places: Iterable[Line]) -> set[Line]:
-        found = set()
-        for path, line in places:
-            if source := self._workspace.editable(path):
-                found |= {(path, number) for number in _statement_lines(source, line)}
-        return found
+        # Each statement once: a table can be one statement of thousands of lines.
+        editable = self._workspace.editable
+        statements = {(path, _statement_lines(source, line)) for path, line in places if (source := editable(path))}
+        return {(path, line) for path, lines in statements for line in lines}
 
     def passing(self, source: Source, line: int) -> int:
-        return max(self._passing[source.path, number] for number in _statement_lines(source, line))
+        path, lines = statement = source.path, _statement_lines(source, line)
+        if statement not in self._most_passing:
+            self._most_passing[statement] = max(self._passing[path, number] for number in lines)
+        return self._most_passing[statement]
 
     def ochiai(self, source: Source, line: int) -> float:
         failed = self.failing[source.path, line]
