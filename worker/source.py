@@ -29,6 +29,8 @@ class Source:
         self.language = language_of(path) or PYTHON
         declared = tokenize.detect_encoding(io.BytesIO(content).readline)[0] if self.language is PYTHON else "utf-8"
         self._encoding = declared.removesuffix("-sig")
+        if "\n".encode(self._encoding) != b"\n":
+            raise UnicodeError(f"Python cannot read source in {declared}")
         body = content.removeprefix(codecs.BOM_UTF8)
         self._mark = content[: len(content) - len(body)]
         self._raw = body.splitlines(keepends=True)
@@ -39,7 +41,7 @@ class Source:
         """None for no content, for more than the limit, and for bytes that are not in the file's encoding."""
         try:
             return None if content is None or len(content) > LARGEST_SOURCE else cls(path, content)
-        except (SyntaxError, UnicodeError):
+        except (SyntaxError, LookupError, UnicodeError):
             return None
 
     @cached_property

@@ -31,6 +31,10 @@ LONGEST_PATCH = 2000
 new_id = itertools.count(1000).__next__
 
 
+class Link(str):
+    """Among files: a symbolic link to this path."""
+
+
 def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
@@ -93,7 +97,12 @@ class Repository:
             blob = self.git(
                 "hash-object", "-w", "--stdin", stdin=content if isinstance(content, bytes) else content.encode()
             )
-            self.git("update-index", "--add", "--cacheinfo", f"100644,{blob},{path}")
+            self.git(
+                "update-index",
+                "--add",
+                "--cacheinfo",
+                f"{120000 if isinstance(content, Link) else 100644},{blob},{path}",
+            )
         return self.git("commit-tree", self.git("write-tree"), "-m", message, *(["-p", parent] if parent else []))
 
     def commit(self, files: Files, message: str = "Change things") -> str:

@@ -22,6 +22,14 @@ def quiet_hub(tmp_path_factory):
 
 
 @pytest.fixture
+def hub(tmp_path):
+    """For a test that starts servers of its own."""
+    with Hub(tmp_path / "github") as hub:
+        yield hub
+    assert not hub.violations
+
+
+@pytest.fixture
 def github(quiet_hub):
     """A loopback GitHub with no bot listening."""
     quiet_hub.violations.clear()

@@ -27,3 +27,9 @@ def test_a_bad_file_is_named_in_one_line(sargam_home, content, message):
     (sargam_home / "app.env").write_bytes(content)
     with pytest.raises(SargamError, match=message):
         ServiceSettings.load()
+
+
+def test_no_endpoint_is_used_unless_the_operator_names_one(monkeypatch):
+    monkeypatch.delenv("SARGAM_MODEL")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://models.invalid")
+    assert "://" not in ServiceSettings.load().model

@@ -1,4 +1,7 @@
+import errno
+import os
 import socket
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -39,13 +42,46 @@ def test_writes_reach_neither_the_checkout_nor_what_is_beside_it(checkout):
     assert not (checkout.parent / "beside").exists()
 
 
-def test_planted_secrets_are_out_of_reach(checkout, monkeypatch):
-    write(checkout.parent, {"key": "s3cret"})
+def test_a_folder_that_is_shown_cannot_be_written_to(checkout):
+    (tools := checkout.parent / "tools").mkdir()
+    tools.chmod(0o777)
+    assert "Read-only" in run(checkout, "touch", f"{tools}/planted", visible=(tools,))[1]
+    assert not list(tools.iterdir())
+
+
+def test_a_secret_in_the_environment_is_out_of_reach(checkout, monkeypatch):
     monkeypatch.setenv("TOKEN", "s3cret")
-    (checkout / "link").symlink_to(checkout.parent / "key")
-    _, output = run(checkout, "sh", "-c", "env; cat link ../key kept.txt")
-    assert "kept" in output
-    assert "s3cret" not in output
+    output = run(checkout, "sh", "-c", "env; cat /proc/*/environ")[1]
+    assert "SARGAM_CHECKOUT" in output and "s3cret" not in output
+
+
+@pytest.mark.parametrize("path", ["home/.git-credentials", "home/app.pem", "other/code.py", "checkout/.git/config"])
+def test_a_secret_in_a_file_is_out_of_reach(checkout, monkeypatch, path):
+    (secret := checkout.parent / path).parent.mkdir(exist_ok=True)
+    with secret.open("a") as file:
+        file.write("# s3cret\n")
+    monkeypatch.setenv("HOME", str(home := checkout.parent / "home"))
+    (checkout / "link").symlink_to(secret)
+    # Someone who puts their home on the path does not mean to show all of it.
+    output = run(checkout, "cat", "link", str(secret), "kept.txt", variables={"PATH": f"{home}:/usr/bin:/bin"})[1]
+    assert "kept" in output and "s3cret" not in output
+
+
+def test_the_hosts_processes_are_out_of_sight(checkout):
+    with subprocess.Popen(["sleep", "16180.3"]) as neighbour:
+        output = run(checkout, "cat", f"/proc/{neighbour.pid}/cmdline", "/proc/self/cmdline")[1]
+        neighbour.kill()
+    assert "cmdline" in output and "16180.3" not in output
+
+
+def test_commands_never_run_as_root(checkout):
+    assert run(checkout, "id", "-u")[1].strip() not in ("", "0")
+
+
+def test_without_bubblewrap_nothing_runs(checkout, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda *_, **__: None)
+    with pytest.raises(SargamError, match="bubblewrap is missing"):
+        run(checkout, "true")
 
 
 def test_a_committed_environment_cannot_choose_what_the_host_reveals(checkout):
@@ -63,10 +99,50 @@ def test_the_hosts_loopback_is_out_of_reach(checkout):
         assert "ConnectionRefusedError" in run(checkout, sys.executable, "-c", code)[1]
 
 
-def test_memory_processes_and_output_are_capped(checkout):
+@pytest.mark.parametrize("abstract", [False, True], ids=["file", "abstract"])
+def test_the_hosts_sockets_are_out_of_reach(checkout, monkeypatch, abstract):
+    monkeypatch.chdir(checkout)
+    address = f"\0sargam-test-{os.getpid()}" if abstract else "../socket"
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(address)
+        server.listen()
+        code = f"import socket; print(socket.socket(socket.AF_UNIX).connect_ex({address!r}))"
+        assert int(run(checkout, sys.executable, "-c", code)[1]) in (errno.ENOENT, errno.ECONNREFUSED)
+
+
+def test_the_memory_of_one_process_is_capped(checkout):
     assert "MemoryError" in run(checkout, sys.executable, "-c", f"bytes({MEMORY_BYTES + 2**20})")[1]
-    forks = f"for i in $(seq {PROCESSES + 20}); do sleep 30 & done"
-    assert "fork" in run(checkout, "sh", "-c", forks)[1]
+
+
+def test_the_memory_of_all_processes_together_is_capped(checkout, monkeypatch):
+    monkeypatch.setattr("worker.sandbox.memory.TOTAL_BYTES", 200 << 20)
+    # Shared memory, which no resource limit counts.
+    holds = "import mmap, time; (m := mmap.mmap(-1, 80 << 20)).write(bytes(80 << 20)); time.sleep(4); print('lived')"
+    output = run(
+        checkout,
+        "sh",
+        "-c",
+        'for i in 1 2 3 4; do "$0" -c "$1" & done; wait',
+        sys.executable,
+        holds,
+        visible=(Path(sys.prefix), Path(sys.base_prefix)),
+    )[1]
+    assert output.count("lived") in (1, 2)
+
+
+def test_processes_are_capped(checkout):
+    assert "fork" in run(checkout, "sh", "-c", f"for i in $(seq {PROCESSES + 20}); do sleep 30 & done")[1]
+
+
+@pytest.mark.parametrize("folder", [".", "/tmp", "/dev/shm"])
+def test_disk_is_capped(checkout, monkeypatch, folder):
+    for module in ("bubblewrap", "sandbox"):
+        monkeypatch.setattr(f"worker.sandbox.{module}.DISK_BYTES", 8 << 20)
+    fills = f"for i in $(seq 20); do head -c 1M /dev/zero > {folder}/$i; done"
+    assert "No space left" in run(checkout, "sh", "-c", fills)[1]
+
+
+def test_output_is_capped(checkout):
     assert len(run(checkout, "head", "-c", "5000000", "/dev/zero")[1]) <= 64 * 1024
 
 

@@ -6,6 +6,7 @@ import socket
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -106,6 +107,8 @@ def gather(events: Iterator[Event]) -> Run:
                     running, running_since = str(event.get("test")), time.monotonic()
                 case "result":
                     result = _RESULT.validate_python(event)
+                    # A test may have set the clock, and time limits are taken from this.
+                    result = result if 0 <= result.seconds < 86400 else replace(result, seconds=0.0)
                     if result.test not in results or results[result.test].status != "failed":
                         results[result.test] = result
                 case "collected":

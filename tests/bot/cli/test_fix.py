@@ -2,8 +2,8 @@ import os
 import signal
 import subprocess
 import time
-from pathlib import Path
 
+import psutil
 import pytest
 
 from index.git import git
@@ -87,20 +87,28 @@ def test_an_unwritable_home_is_an_error_in_json_too(tmp_path):
     assert "SARGAM_HOME" in report["error"]
 
 
-def test_an_interrupt_leaves_no_process_and_no_scratch_folder(tmp_path):
-    def sleepers():
-        return [path for path in Path("/proc").glob("*/cmdline") if path.exists() and b"27182.8" in path.read_bytes()]
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["interrupt", "kill"])
+def test_a_repair_that_is_ended_leaves_no_process_and_no_scratch_folder(tmp_path, ending):
+    mark = f"27182.{ending:d}{os.getpid()}"
 
-    slow = "import subprocess\ndef test_slow(): subprocess.run(['sleep', '27182.8'])\n"
+    def sleepers():
+        return [each for each in psutil.process_iter(["cmdline"]) if mark in (each.info["cmdline"] or ())]
+
+    slow = f"import subprocess\ndef test_slow(): subprocess.run(['sleep', '{mark}'])\n"
     commit(tmp_path / "project", {"test_slow.py": slow})
     (scratch := tmp_path / "scratch").mkdir()
     command = [SARGAM, "fix", tmp_path / "project", "--", *PYTEST]
     with subprocess.Popen(command, env={**os.environ, "TMPDIR": str(scratch)}, stderr=subprocess.PIPE) as process:
-        while not sleepers():
+        while not (started := sleepers()):
             assert process.poll() is None
             time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(ending)
         assert b"Traceback" not in process.communicate()[1]
-    assert process.returncode == 130
+    if ending == signal.SIGKILL:
+        # What it could not remove, the next one does.
+        assert not psutil.wait_procs(started, 10)[1]
+        fix("--", "true", cwd=tmp_path / "project", TMPDIR=str(scratch))
+    else:
+        assert process.returncode == 130
     assert not sleepers()
     assert not list(scratch.iterdir())

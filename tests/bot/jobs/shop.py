@@ -35,7 +35,7 @@ LINT_LOG = "shop.py:1:1: D100 Missing docstring\nFound 1 error."
 def rows(bot, table, **equal):
     engine = create_engine(bot.database_url)
     with Session(engine) as session:
-        found = session.scalars(select(table).filter_by(**equal)).all()
+        found = session.scalars(select(table).filter_by(**equal).order_by(*table.__table__.primary_key)).all()
     engine.dispose()
     return found
 
@@ -68,3 +68,10 @@ def start_slow_repair(bot, repository):
     bot.wait_for(pull.own_checks)
     assert pull.own_checks()[0]["status"] == "in_progress"
     return pull
+
+
+def installed(hub, name, files=None):
+    repository = hub.create(name)
+    repository.commit(files or {"shop.py": BASE} | NO_PLUGINS)
+    hub.install(repository)
+    return repository

@@ -7,35 +7,19 @@ import pytest
 
 from bot.store.tables import Heartbeat, Run
 from examples.loopback.bot import SARGAM, Bot
-from examples.loopback.hub import Hub
 from tests import packages
 from tests.bot.jobs.shop import (
-    BASE,
     FIXED,
     LOG,
-    NO_PLUGINS,
     RED,
     TOTAL_TEST,
     answers,
     assert_suggests,
     check_text,
+    installed,
     rows,
 )
 from tests.databases import postgres  # noqa: F401
-
-
-@pytest.fixture
-def hub(tmp_path):
-    with Hub(tmp_path / "github") as hub:
-        yield hub
-    assert not hub.violations
-
-
-def installed(hub, name, files=None):
-    repository = hub.create(name)
-    repository.commit(files or {"shop.py": BASE} | NO_PLUGINS)
-    hub.install(repository)
-    return repository
 
 
 def test_a_server_fetches_what_it_missed_and_resumes_what_it_was_stopped_in(hub, tmp_path):

@@ -1,11 +1,14 @@
 """Whose files set-up runs, what it is trusted with, and what is kept."""
 
+import errno
 import os
+import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler
 
+import psutil
 import pytest
 
 from index.git import git_bytes
@@ -118,6 +121,19 @@ def test_neither_set_up_nor_the_command_chooses_what_the_host_reveals(repository
         for command in (("cat", str(secret)), (str(secret),)):
             process = sandbox.start(command)
             assert process.wait(20) in (1, 127) and "hidden words" not in process.output
+
+
+def test_set_up_is_as_confined_as_the_tests_are(repository, tmp_path, shell, monkeypatch):
+    (secret := tmp_path / "key").write_text("hidden words")
+    monkeypatch.setenv("TOKEN", "hidden words")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        dial = f"import socket; print('dialled', socket.socket().connect_ex({server.getsockname()}))"
+        looks = f'env; cat {secret}; touch {tmp_path}/planted; python -c "{dial}"; setsid sleep 14142.1 &'
+        commit(repository, scripted(f'exec > "$VIRTUAL_ENV/seen" 2>&1; {looks}'))
+        seen = shell(repository, 'cat "$VIRTUAL_ENV/seen"')
+    assert f"dialled {errno.ECONNREFUSED}" in seen and "hidden words" not in seen
+    assert not (tmp_path / "planted").exists()
+    assert not [each for each in psutil.process_iter(["cmdline"]) if "14142.1" in (each.info["cmdline"] or ())]
 
 
 def test_removal_follows_no_link(repository, tmp_path, cache, shell):
