@@ -35,9 +35,12 @@ demo: install
 
 # make bench CLONES=folder CASES=cases.jsonl CASES_PYTHON=env/bin/python [EVERY=1]
 EVERY ?= 4
+RESULTS ?= .bench/$(shell git rev-parse --short HEAD)
+REAL = --clones $(CLONES) --cases $(CASES) --python $(CASES_PYTHON)
 bench: install
-	$(BIN)/python -m bench.repairs --quixbugs --clones $(CLONES) --cases $(CASES) --python $(CASES_PYTHON) \
-		--every $(EVERY) --results .bench/$(shell git rev-parse --short HEAD)
+	$(BIN)/python -m bench.repairs --quixbugs $(REAL) --every $(EVERY) --results $(RESULTS)
+	$(BIN)/python -m bench.validation $(REAL) --every 11 --candidates 600 --compared 3
+	$(BIN)/python -m bench.footprint $(REAL)
 	$(BIN)/python -m bench.latency
 
 soak: tools .venv/installed

@@ -2,10 +2,13 @@
 
 import json
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from index.git import git, git_bytes
+from index.tokens import spelling
 from worker.replay.case import commit_all, lay_out, start_repository
+from worker.source import Source
 
 PYTEST_OPTIONS = ("-o", "addopts=", "-o", "filterwarnings=", "-o", "minversion=", "-o", "pythonpath=src")
 QUIXBUGS_COMMIT = "4257f44b"
@@ -46,6 +49,22 @@ class Case:
         for path in wanted + [f"python_testcases/{file}.py" for file in ("load_testdata", "node", f"test_{name}")]:
             (folder / path).parent.mkdir(exist_ok=True)
             (folder / path).write_bytes(git_bytes(self.clone, "show", f"{self.head}:{path}"))
+
+
+def guilty_lines(path: str, before: bytes, after: bytes) -> set[int]:
+    """The lines of code that the real fix changes, and the two around a gap that it fills."""
+    old, new = _code(Source(path, before)), _code(Source(path, after))
+    numbers, matcher = list(old), SequenceMatcher(None, [*old.values()], [*new.values()], autojunk=False)
+    changes = (
+        numbers[a:b] or numbers[max(a - 1, 0) : a + 1] for tag, a, b, _, _ in matcher.get_opcodes() if tag != "equal"
+    )
+    return set().union(*changes)
+
+
+def _code(source: Source) -> dict[int, tuple[str, ...]]:
+    docstrings = {line for statement in source.syntax.statements if statement.is_docstring for line in statement.lines}
+    lines = {number: spelling(line, source.language) for number, line in enumerate(source.lines, 1)}
+    return {n: (source.margin(n), *tokens) for n, tokens in lines.items() if tokens and n not in docstrings}
 
 
 def find_clone(clones: Path, repository: str) -> Path:

@@ -15,10 +15,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from bench.cases import Case, quixbugs_cases, real_cases
+from bench.cases import Case, guilty_lines, quixbugs_cases, real_cases
 from index.git import git
 from worker.project import Command, Project
-from worker.replay.likeness import guilty_lines, same_program
+from worker.replay.likeness import same_program
 from worker.request import Request
 from worker.runners.fresh import run_fresh
 from worker.runners.results import Run, within
@@ -93,8 +93,12 @@ def fingerprint(row: dict[str, Any]) -> str:
     return f"{row['id']} {digest[:10]}"
 
 
+def is_correct(row: dict[str, Any]) -> bool | None:
+    """Of a case whose fix was offered. None if nobody has read it yet."""
+    return row["exact"] or json.loads(READINGS.read_text())["readings"].get(fingerprint(row), {}).get("correct")
+
+
 def summarise(rows: list[dict[str, Any]]) -> None:
-    readings = json.loads(READINGS.read_text())["readings"]
     print(
         "| Set | Cases | Crashed | Offered | Passing | Correct | Unread | Line in top 1 | Top 5 | Median s to a fix |"
     )
@@ -102,7 +106,7 @@ def summarise(rows: list[dict[str, Any]]) -> None:
     for kind in dict.fromkeys(row["kind"] for row in rows):
         own = [row for row in rows if row["kind"] == kind]
         offered = [row for row in own if "passing" in row]
-        read = [(row, row["exact"] or readings.get(fingerprint(row), {}).get("correct")) for row in offered]
+        read = [(row, is_correct(row)) for row in offered]
         seconds = [row["wall"] for row, correct in read if correct]
         figures = (
             *(len(own), sum("crash" in row for row in own), len(offered), sum(row["passing"] for row in offered)),

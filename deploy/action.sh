@@ -55,4 +55,5 @@ else
 fi
 [[ -x $environment/bin/sargam ]] || install "$environment" "${options[@]}"
 [[ $SARGAM_INPUT_MODE != repair ]] || allow_sandbox
-within_limit "$environment/bin/sargam" action "$SARGAM_INPUT_MODE"
+# Isolated, as the job's PYTHONPATH may lead to a pull request's `sitecustomize.py`.
+within_limit "$environment/bin/python" -I "$environment/bin/sargam" action "$SARGAM_INPUT_MODE"

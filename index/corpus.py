@@ -108,6 +108,10 @@ class Corpus:
     def history_of_clone(self, path: Path) -> "History":
         return self.history(clone_name(path))
 
+    def folder_of(self, name: str, installation: int = 0) -> Path | None:
+        """The folder of its history, without making one for a repository that is not known."""
+        return next((self._vectors / known.folder for known in self.repositories(_named(name, installation))), None)
+
     def forget(self, name: str | None = None, *, installation: int = 0) -> list[str]:
         """Delete one repository or, given no name, a whole installation. Returns the names of what was deleted."""
         chosen = Repository.installation == installation if name is None else _named(name, installation)

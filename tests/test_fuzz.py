@@ -131,7 +131,7 @@ DIFF_LINES = st.tuples(st.sampled_from("+- "), made_of('x = 1|y|def f():|    |"|
 def test_gits_diffs(lines, raw):
     hunks = b"".join((sign.encode() + code.encode() + raw).replace(b"\n", b"") + b"\n" for sign, code in lines)
     diff = b"diff --git a/a.py b/a.py\nindex 1..2 100644\n--- a/a.py\n+++ b/a.py\n@@ -1,3 +1,3 @@\n" + hunks
-    for edit in parse_diff(diff, 3, lambda path: "", Counter()):
+    for edit in parse_diff(diff[:-1], 3, lambda path: "", Counter()):
         assert edit.before != edit.after
 
 

@@ -16,7 +16,7 @@ from worker.frontier import Frontier
 from worker.locate import Site
 from worker.models.generator.prompt import Prompt, patch_text
 from worker.models.host import Lines, Models
-from worker.models.weights import Model
+from worker.models.weights import Model, own_folder
 from worker.ranking.edits import EditRanker
 from worker.report import Origin
 from worker.reproduce import Failure
@@ -120,7 +120,7 @@ class _Asker:
         self._frontier.add(self._ranker(candidate.site).weighed(candidate) for candidate in candidates)
 
     def _ask(self, model: Model, items: list[dict[str, Any]], count: int) -> list[Lines]:
-        weights = self._history.folder / "models" if self._history else None
+        weights = own_folder(self._history.folder) if self._history else None
         return self._models.ask(model, items, count, weights, self._check)
 
     def _patch(self, site: Site) -> str:

@@ -20,6 +20,7 @@ import typer
 from torch import Tensor, nn
 
 from bench.models.data import code_of, fix_of, read
+from bench.models.muon import Muon
 from bench.models.twin import RandomGlancing, Twin
 from worker.models.completer.sanar import Sanar
 from worker.models.editor.levenshtein import Levenshtein
@@ -30,7 +31,6 @@ from worker.models.training.drafts import draw_drafts, fix_lesson, within_reach
 from worker.models.training.examples import Code
 from worker.models.training.gaps import draw_gaps
 from worker.models.training.loop import Lessons, Plan, assess, fit
-from worker.models.training.muon import Muon
 
 app = typer.Typer(pretty_exceptions_enable=False)
 RATE = 2e-3

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from bench.cases import Case, real_cases
+from bench.cases import Case, guilty_lines, real_cases
 from index.corpus import Corpus
 from index.errors import SargamError
 from worker import choose
@@ -20,7 +20,7 @@ from worker.learn import Learning
 from worker.locate import suspects
 from worker.project import Project
 from worker.repair import one_round
-from worker.replay.likeness import guilty_lines, same_program
+from worker.replay.likeness import same_program
 from worker.request import Request
 from worker.workspace import open_workspace
 

@@ -53,8 +53,9 @@ def _own_weights(path: Path) -> Path | None:
     from index.corpus import clone_name
     from worker.models.weights import own_folder, trained
 
-    settings, corpus = open_corpus()
+    _, corpus = open_corpus()
     # A file outside any repository is completed with the shipped weights.
     with suppress(SargamError):
-        return trained(own_folder(corpus, settings.home, clone_name(path.absolute().parent)), "completer")
+        if folder := corpus.folder_of(clone_name(path.absolute().parent)):
+            return trained(own_folder(folder), "completer")
     return None

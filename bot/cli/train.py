@@ -71,8 +71,7 @@ def train(
     material = read_material(path)
     print(f"Training on {len(material.training):,} fixes; {len(material.held_out)} newer ones judge.", file=sys.stderr)
     history = corpus.history(name, installation=installation, private=private)
-    folder = own_folder(corpus, settings.home, name, installation)
-    assert folder
+    folder = own_folder(history.folder)
     pupils = {Part.editor: editor_pupil, Part.completer: completer_pupil}
     if generator:
         from worker.models.training.lora import generator_pupil

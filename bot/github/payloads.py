@@ -72,7 +72,6 @@ class ReviewComment(Comment):
     """None once the lines have changed."""
     start_line: int | None = None
     original_line: int | None = None
-    original_start_line: int | None = None
     side: str | None = None
     in_reply_to_id: int | None = None
 

@@ -185,3 +185,11 @@ def test_a_cancelled_repair_stops_in_the_middle_of_a_test(tmp_path):
 def test_one_test_is_enough_where_the_failure_spells_out_the_fix(tmp_path, broken, mended, check):
     files = {"shop.py": broken, "test_shop.py": f"from shop import f\ndef test_f():\n    assert {check}\n"}
     assert mended.encode() in repaired(tmp_path, files)
+
+
+def test_a_line_that_is_pointed_at_may_be_next_to_a_missing_one(tmp_path):
+    code = "def evens(rows):\n    kept = []\n    for row in rows:\n        row *= 2\n{}    return kept\n"
+    test = "from m import evens\ndef test(): assert evens([1, 2]) == [2, 4] and evens([5]) == [10]\n"
+    commit(tmp_path, {"m.py": code.format(""), "test_m.py": test})
+    [change] = repair(tmp_path, request(at=Place("m.py", 5))).fixes[0].changes
+    assert change.after.decode() == code.format("        kept.append(row)\n")

@@ -149,14 +149,9 @@ def _forms(sources: dict[Line, Source], coverage: Coverage) -> _Marks:
         tokens, statement = spelling(source.line(line), source.language), source.syntax.statement(line)
         yield place, "length", math.log(min(len(tokens) + 1, 20) / 8)
         yield place, "condition", bool({"if", "elif", "while"}.intersection(tokens))
-        yield place, "return", "return" in tokens
-        yield place, "call", "(" in tokens
         yield place, "string", any(token.endswith('"') for token in tokens)
         yield place, "only_failing", place in coverage.failing and not coverage.passing(source, line)
-        if not statement:
-            continue
-        yield place, "statement_size", math.log(max(len(statement.lines), 1))
-        if statement.node.type in ("if_statement", "elif_clause") and place in coverage.failing:
+        if statement and statement.node.type in ("if_statement", "elif_clause") and place in coverage.failing:
             body = statement.node.child_by_field_name("consequence")
             inside = first_line(body.named_children[0]) if body and body.named_children else line
             yield place, "branch_not_taken", (path, inside) not in coverage.failing
@@ -166,7 +161,7 @@ def _forms(sources: dict[Line, Source], coverage: Coverage) -> _Marks:
 
 
 def _functions(sources: dict[Line, Source], failure: Failure, suspects: Suspects) -> _Marks:
-    """What holds for a whole function: its size, its most suspect line, and its part in the failing run."""
+    """What holds for a whole function: its most suspect line, its file, and its part in the failing run."""
     members: dict[Line, list[Line]] = defaultdict(list)
     for place, source in sources.items():
         function = source.syntax.function(place[1])
@@ -177,7 +172,6 @@ def _functions(sources: dict[Line, Source], failure: Failure, suspects: Suspects
         best = max(suspects[place].get("ochiai", 0) for place in group)
         namesake = bool(words(path.rpartition("/")[2]) & tested)
         for place in group:
-            yield place, "function_size", math.log(len(group))
             yield place, "function_ochiai", best
             yield place, "tested_file", namesake
     for target in failure.targets[:3]:

@@ -12,7 +12,7 @@ from index.git import git
 
 _CACHES = ("__pycache__", "*.pyc", ".*_cache", ".cache", ".tox", ".nox", ".hypothesis", ".git", ".idea", ".vscode")
 _SECRETS = (".env", ".env.*", "*.env", ".envrc", "*.pem", "*.key", "id_rsa*", "id_ed25519*", "*secret*", "*credential*")
-_SECRET_STORES = (".netrc", ".pypirc", ".npmrc", ".aws", ".ssh", "*.tfstate*", "*.tfvars")
+_SECRET_STORES = (".netrc", ".pypirc", ".npmrc", ".aws", ".ssh", "*.tfstate*", "*.tfvars", "*creds*")
 _MOST_IGNORED_FILES = 2000
 _MOST_IGNORED_BYTES = 50 * 2**20
 

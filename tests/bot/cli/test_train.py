@@ -55,8 +55,8 @@ def untrained_weights_are_shipped(tmp_path, monkeypatch):
 
 
 def own(clone, model):
-    settings, corpus = open_corpus()
-    return trained(own_folder(corpus, settings.home, clone_name(clone)), model)
+    _, corpus = open_corpus()
+    return trained((folder := corpus.folder_of(clone_name(clone))) and own_folder(folder), model)
 
 
 def test_held_out_fixes_are_newer_than_everything_trained_on(clone):
@@ -97,9 +97,9 @@ def test_the_generator_is_adapted_when_asked_for(clone, tmp_path, monkeypatch):
 
 
 def test_two_runs_on_one_repository_do_not_overlap(clone):
-    settings, corpus = open_corpus()
+    _, corpus = open_corpus()
     corpus.history_of_clone(clone)
-    lock = FileLock(own_folder(corpus, settings.home, clone_name(clone)) / "training.lock")
+    lock = FileLock(own_folder(corpus.folder_of(clone_name(clone))) / "training.lock")
     with lock, pytest.raises(SargamError, match="another `sargam train`"):
         sargam("train", clone)
 

@@ -56,7 +56,7 @@ def test_removing_a_repository_or_uninstalling_deletes_what_is_held_on_it(bot, s
     pull = start_slow_repair(bot, shop)
     shop.open_pull(RED).say("/sargam stop")
     bot.wait_for(lambda: rows(bot, Mute, repository=shop.id))
-    weights = own_folder(corpus, bot.home, shop.name, shop.installation)
+    weights = own_folder(corpus.folder_of(shop.name, shop.installation))
     weights.mkdir(parents=True)
     assert (bot.home / f"repositories/{shop.id}/mirror.git").exists()
 

@@ -25,6 +25,7 @@ SLIPS = {
     "a reset": ("    n = 0\n    for x in a:\n        n += x", "    for x in a:\n        n = 0\n        n += x"),
     "no reset": ("    for x in a:\n        n = 0\n        n += x", "    n = 0\n    for x in a:\n        n += x"),
     "an entry that was given": ("    a['k'] = b", "    a.setdefault('k', b)"),
+    "where a result goes": ("    a[b] = max(b[0], 1)", "    b[0] = max(b[0], 1)"),
     "a last result": ("    if a:\n        return False", "    if a:\n        return False\n    return True"),
 }
 

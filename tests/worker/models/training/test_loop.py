@@ -5,13 +5,13 @@ from functools import partial
 import pytest
 import torch
 
+from bench.models.muon import Muon
 from index.errors import SargamError
 from worker.models.completer.sanar import Sanar
 from worker.models.training import loop
 from worker.models.training.examples import Code
 from worker.models.training.gaps import draw_gaps
 from worker.models.training.loop import Plan, fit
-from worker.models.training.muon import Muon
 
 CODE = Code([[f"name_{n} = open({n})" for n in range(20)]])
 
