@@ -36,6 +36,10 @@ TRIALS = {
     ),
     "a log of blank lines": ("from bot.github.evidence import *", "assert not of_log('test', b' \\n' * 10**6).tests"),
     "a log of one line": ("from bot.github.evidence import *", "assert not of_log('test', b'FAIL a.' * 10**6).tests"),
+    "a log of lines that nearly name a test": (
+        "from bot.github.evidence import *",
+        "assert not of_log('test', b'[ERROR] %b\\n[ERROR] %b\\n' % (b'aa' * 499, b'a(' * 499) * 10**4).tests",
+    ),
     "an archive that inflates": (
         "from bot.github.evidence import named_in_archive",
         "with zipfile.ZipFile(packed := io.BytesIO(), 'w', 8, compresslevel=1) as z, z.open('r.xml', 'w') as file:\n"

@@ -17,6 +17,8 @@ from worker.source import Source
 from worker.syntax import Statement, ancestors, first_line, last_line, text
 from worker.workspace import Workspace
 
+LONGEST_LINE = 1000
+"""A longer one was made by a program, and its candidates would take time in the square of its length."""
 _MOST_SITES = 400
 _LITTLE_CODE = 40
 
@@ -90,6 +92,7 @@ def suspects(workspace: Workspace, failure: Failure, clues: Clues, coverage: Cov
         for (path, line), features in found.items()
         if (source := workspace.editable(path)) and not workspace.in_test(path, line)
         if (path, line) in raised or source.syntax.changeable(line)
+        if len(source.line(line)) <= LONGEST_LINE
     }
     add_features(workspace, failure, clues, coverage, kept)
     return kept

@@ -29,7 +29,7 @@ PYTEST_VERBOSE = re.compile(rf"{NODE}(?:\[.*\])? (?:FAILED|ERROR)\b")
 UNITTEST = re.compile(r"(?:FAIL|ERROR): (\w+) \(([\w.]+)\)")
 TESTS_BEGAN = re.compile(r"= test session starts =|while loading conftest|^Run .*\b(?:pytest|unittest)\b", re.MULTILINE)
 TESTS_ENDED = re.compile(r"^=* ?(\d+ \w+(?:, \d+ \w+)*) in [\d.]+s", re.MULTILINE)
-SUREFIRE = re.compile(r"(?:\[ERROR\] )?(?:(\w+)\S*\(([\w.]+)\)|([\w.]+)\.(\w+)\S*)\s+(?:-- )?Time elapsed.*<<< ")
+SUREFIRE = re.compile(r"(?:\[ERROR\] )?(?:(\w++)\S*\(([\w.]+)\)|([\w.]+)\.(\w++)\S*+)\s+(?:-- )?Time elapsed.*<<< ")
 GRADLE = re.compile(r"([\w.]+) > .* FAILED$")
 JEST = re.compile(r"\s*FAIL +(?:\S+ +)??(\w\S*\.[cm]?[jt]sx?)\b")
 OTHER_FAILURE = re.compile(

@@ -4,8 +4,9 @@ import builtins
 import re
 from collections import Counter
 from collections.abc import Callable
+from operator import countOf
 
-from worker.clues import Clues, words
+from worker.clues import Clues, as_entry, words
 from worker.locate import Site
 from worker.propose.statements import Edits
 from worker.source import Edit
@@ -39,29 +40,20 @@ def _newcomers(members: list[str], listing: str, clues: Clues) -> dict[str, floa
 
 def _entries(site: Site, clues: Clues) -> Edits:
     """Where neighbouring lines differ in a word alone: one more such line, in alphabetical order if they are."""
-    source, key = site.source, _WORD.search(site.code)
-    if not key or site.code.startswith(("import ", "from ")):
-        return
-
-    def shape(number: int) -> str:
-        first = _WORD.search(source.line(number))
-        return re.sub(rf"(?i)\b{first[0]}\b", "\0", source.line(number)) if first else ""
-
-    pattern = shape(site.line)
-    if sum(shape(site.line + step) == pattern for step in range(-_LOOKED_AT, _LOOKED_AT + 1)) < 3:
+    source, (key, shape) = site.source, as_entry(site.source.line(site.line))
+    nearby = (as_entry(source.line(site.line + step))[1] for step in range(-_LOOKED_AT, _LOOKED_AT + 1))
+    if not key or site.code.startswith(("import ", "from ")) or countOf(nearby, shape) < 3:
         return
     statement = site.statement
     table = statement.lines if statement and len(statement.lines) > 3 else None
     rows = table or range(1, len(source.lines) + 1)
-    members = {
-        number: found[0] for number in rows if shape(number) == pattern and (found := _WORD.search(source.line(number)))
-    }
+    members = {number: entry[0] for number in rows if (entry := as_entry(source.line(number)))[1] == shape}
     names, listing = list(members.values()), "\n".join(map(source.line, table or members))
     ordered = sum(map(str.__le__, names, names[1:])) >= 0.8 * (len(names) - 1)
     for word, weight in _newcomers(names, listing, clues).items():
         earlier = [number for number, name in members.items() if name < word or not ordered]
         spot = max(earlier, key=members.__getitem__ if ordered else None) + 1 if earlier else min(members)
-        line = re.sub(rf"(?i)\b{key[0]}\b", lambda old: _like(old[0], key[0], word), source.line(site.line))  # noqa: B023
+        line = re.sub(rf"(?i)\b{key}\b", lambda old: _like(old[0], key, word), source.line(site.line))  # noqa: B023
         yield Edit(spot, spot, (line,)), 0.3 * weight
 
 

@@ -13,11 +13,11 @@ _LONGEST_MOVE = 60
 
 
 def move(site: Site) -> Edits:
-    if statement := begun_at(site):
+    if (statement := begun_at(site)) and last_line(statement.node) - site.line < _LONGEST_MOVE:
         yield from _shifts(site, statement)
         if site.source.language is PYTHON and re.match(r"\w+ = ", site.code):
             yield from _across_loops(site, statement.node)
-    elif site.statement and site.code.endswith(","):
+    elif not statement and site.statement and site.code.endswith(","):
         yield Edit(site.line, site.line + 1, ()), 0.01
     if site.statement and site.source.language is PYTHON and site.code.startswith(("if ", "elif ")):
         yield from _overtaking(site, site.statement.node)

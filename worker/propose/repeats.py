@@ -1,14 +1,17 @@
 """Makes a one-line edit wherever else the same slip stands."""
 
 import re
+from itertools import islice
 
 from rapidfuzz.distance import Postfix, Prefix
 
 from index.tokens import tokenize
 from worker.candidate import Candidate
+from worker.locate import LONGEST_LINE
 from worker.source import Edit
 
 _MOST_PLACES = 6
+_MOST_SEEN = 500
 
 
 def repeated(candidate: Candidate) -> list[tuple[Edit, ...]]:
@@ -28,13 +31,13 @@ def repeated(candidate: Candidate) -> list[tuple[Edit, ...]]:
         return []
     was, becomes = line[old[head].start : old[-tail - 1].end], new_line[new[head].start : new[-tail - 1].end]
     pattern = re.compile(r"\b" * was[0].isalnum() + re.escape(was) + r"\b" * was[-1].isalnum())
-    twins = [
+    twins = (
         Edit(number, number + 1, (pattern.sub(lambda _: becomes, other),))
         for number, other in enumerate(source.lines, 1)
-        if was in other and pattern.search(other.partition(source.language.comment)[0])
+        if was in other and len(other) <= LONGEST_LINE and pattern.search(other.partition(source.language.comment)[0])
         if (statement := source.syntax.statement(number)) and not statement.is_docstring
         if number not in source.syntax.test_lines
-    ]
-    function = source.syntax.function(edit.first)
-    groups = [tuple(twin for twin in twins if source.syntax.function(twin.first) == function), tuple(twins)]
+    )
+    found, function = tuple(islice(twins, _MOST_SEEN)), source.syntax.function(edit.first)
+    groups = [tuple(twin for twin in found if source.syntax.function(twin.first) == function), found]
     return [group for group in dict.fromkeys(groups) if 0 < len(group) <= _MOST_PLACES and group != (edit,)]

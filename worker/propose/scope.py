@@ -50,7 +50,7 @@ def _class_of(node: Node) -> Node | None:
 
 def _imported(statement: Node, source: Source) -> list[str]:
     if source.language is not PYTHON:
-        return re.findall(r"(\w+)\s*(?:[,;}]|from\b)", text(statement))
+        return re.findall(r"\b(\w+)\s*(?:[,;}]|from\b)", text(statement))
     parts = [part for part in statement.named_children if part.type in ("dotted_name", "aliased_import")]
     parts = [part for part in parts if not is_field(part, "module_name")]
     return [text(part.child_by_field_name("alias") or part).partition(".")[0] for part in parts]

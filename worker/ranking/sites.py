@@ -5,10 +5,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 
 from index.git import GitError, git
 from index.tokens import spelling
-from worker.clues import Clues, not_exported, words
+from worker.clues import Clues, as_entry, not_exported, words
 from worker.coverage import Coverage
 from worker.ranking import Features
 from worker.reproduce import Failure
@@ -104,16 +105,16 @@ def _packages(workspace: Workspace, failure: Failure) -> _Marks:
 
 
 def _registers(workspace: Workspace, clues: Clues, coverage: Coverage) -> _Marks:
-    """Lines that list a new definition's neighbours, one to a line and all alike, in a file that leaves it out."""
-    for name, neighbours in clues.newcomers.items():
-        alike: dict[tuple[Source, str], dict[str, int]] = defaultdict(dict)
-        for path, line in coverage.imported:
-            if (source := workspace.editable(path)) and (listed := re.match(r"\W*(\w+)", source.line(line))):
-                alike[source, re.sub(rf"\b{listed[1]}\b", name, source.line(line))][listed[1]] = line
-        for (source, entry), members in alike.items():
-            if len(members) >= _LEAST_LISTED and len(neighbours & members.keys()) > 1 and entry not in source.lines:
-                before = max((member for member in members if member < name), default=min(members))
-                yield (source.path, members[before]), "unlisted", 1
+    """Lines that list a new definition's neighbours, one to a line and all alike, and leave it out."""
+    listings: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    for path, line in coverage.imported if clues.newcomers else ():
+        if source := workspace.editable(path):
+            key, shape = as_entry(source.line(line))
+            listings[path, shape][key] = line
+    for ((path, _), members), (name, neighbours) in product(listings.items(), clues.newcomers.items()):
+        if len(members) >= _LEAST_LISTED and len(neighbours & members.keys()) > 1 and name not in members:
+            before = max((member for member in members if member < name), default=min(members))
+            yield (path, members[before]), "unlisted", 1
 
 
 def _diff(workspace: Workspace) -> _Marks:

@@ -93,7 +93,7 @@ def diagnostics(output: str, paths: Paths) -> list[tuple[Line, str]]:
     for pattern in _DIAGNOSTICS:
         found += ((each["file"], each["line"], each["message"] + each["more"]) for each in pattern.finditer(output))
     for listing in _LISTING.finditer(output):
-        found += ((listing["file"], line, words) for line, words in re.findall(r"(\d+):\d+ +(.*)", listing["rows"]))
+        found += ((listing["file"], line, words) for line, words in re.findall(r"\b(\d+):\d+ +(.*)", listing["rows"]))
     own = [((path, int(line)), words) for name, line, words in found if (path := paths.find(name))]
     own = [each for each in own if not each[1].startswith("note")]
     return [each for each in own if not each[1].lower().startswith("warning")] or own

@@ -111,7 +111,7 @@ class _Jvm(CompiledRunner):
     def _read_class(self, file: str) -> str:
         path = self.paths.rooted(file)
         text = self.snapshot.read(path).decode(errors="replace") if path in self.snapshot.files else ""
-        package = re.findall(r"(?m)^\W*package\s+([\w.]+)\s*;", text)[:1]
+        package = re.findall(r"(?m)^[^\w\n]*package\s+([\w.]+)\s*;", text)[:1]
         return ".".join([*package, posixpath.basename(file).removesuffix(".java")])
 
     def _users_of_constants(self, files: Files) -> Iterator[str]:
