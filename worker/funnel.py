@@ -26,6 +26,7 @@ _QUICK_SUITE_SECONDS = 3
 _SURVIVOR_SECONDS = 0.5
 _SLACK = 4
 _PATIENT_SLACK = 25
+_SHARE_FOR_WAITING = 0.1
 _WORTH_PRIMING = 12
 """How many candidates a test has to stop, beyond those that the primed one stops, to take its place."""
 
@@ -38,6 +39,7 @@ class Funnel:
         self._primed: dict[TestLane, str] = {}
         self._watched: list[str] = []
         """Passing tests that some candidate broke, the latest first."""
+        self._waited_in_vain = 0.0
         self._alone: dict[str, bool] = {}
         self._scope = sorted(set(map(file_of, failure.names or list(failure.passing)[:1])))
         results = failure.baseline.results
@@ -69,6 +71,10 @@ class Funnel:
             return _screening(run, targets_pass(self._failure, run))
         if targets := self._in_order(lane, candidate):
             run = self._run(lane, candidate, targets, patient, new=not patient)
+            if _hung(run) and not patient and self._worth_waiting():
+                began = self._workspace.elapsed
+                run = self._run(lane, candidate, targets, True, new=False)
+                self._waited_in_vain += (self._workspace.elapsed - began) * _hung(run)
             if killer := _first_not_passed(targets, run):
                 # A test that is tried later has stopped only what the first let through, so it counts for more.
                 self._stopped[killer] += 0 if run.invalid else 1 if killer == targets[0] else 3
@@ -87,6 +93,11 @@ class Funnel:
                 self.watch((killer,))
                 return "failed"
         return "passed"
+
+    def _worth_waiting(self) -> bool:
+        """A test that failed early says little of how long it takes to pass, so lateness can be good news."""
+        ended = not any(target.hung for target in self._failure.targets)
+        return ended and self._waited_in_vain < _SHARE_FOR_WAITING * self._workspace.elapsed
 
     def _in_order(self, lane: TestLane, candidate: Candidate) -> list[str]:
         """The tests to mend, beginning with one that has stopped many candidates, for which the lane is primed."""
@@ -203,5 +214,8 @@ def _first_not_passed(tests: list[str], run: Run) -> str | None:
 def _screening(run: Run, passed: bool) -> Screening:
     if run.invalid:
         return "invalid"
-    hung = run.status is None or any(result.hung for result in run.results.values())
-    return "passed" if passed else "hung" if hung else "failed"
+    return "passed" if passed else "hung" if _hung(run) else "failed"
+
+
+def _hung(run: Run) -> bool:
+    return not run.invalid and (run.status is None or any(result.hung for result in run.results.values()))

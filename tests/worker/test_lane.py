@@ -2,6 +2,11 @@ import pytest
 
 from tests.projects import request
 from tests.repositories import commit
+from worker.candidate import Candidate
+from worker.funnel import Funnel
+from worker.locate import Site
+from worker.report import Origin
+from worker.reproduce import reproduce
 from worker.source import Edit
 from worker.workspace import open_workspace
 
@@ -131,3 +136,12 @@ def test_nothing_that_one_candidate_did_reaches_the_next(tmp_path, test):
         assert swapped == imported == [False, True, False, True]
         in_set_up = lane.swap("store.py", [source.rewrite(6, "return 1")], [test], [1], new=False)
         assert bool(in_set_up.passed) == test.endswith("files")
+
+
+def test_a_fix_is_not_taken_for_a_hang_because_the_test_used_to_crash_at_once(tmp_path):
+    code = "def total(count):\n    return sum(n * n for n in range(cuont))\n"
+    commit(tmp_path, {"m.py": code, "test_m.py": "from m import total\ndef test(): assert total(2_000_000)\n"})
+    with open_workspace(tmp_path, request(budget=300)) as workspace:
+        site = Site(source := workspace.source("m.py"), 2, 1, (), True)
+        fix = Candidate(site, (source.rewrite(2, site.code.replace("cuont", "count")),), 1, Origin("search", ""))
+        assert Funnel(workspace, reproduce(workspace)).screen(workspace.lanes[0], fix, patient=False) == "passed"
