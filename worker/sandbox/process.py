@@ -31,7 +31,7 @@ class Process:
                 env={},
                 start_new_session=True,
             )
-        except OSError as error:
+        except Exception as error:
             started.set_exception(error)
             return
         started.set_result(child)
