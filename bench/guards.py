@@ -88,14 +88,19 @@ GUARDS = {
 }
 
 
-def fails_without(copy: Path, path: str, guard: str, instead: str, place: str, words: str) -> bool:
-    original = (copy / path).read_text()
-    assert original.count(guard) == 1, f"{path} does not hold {guard!r} once"
-    (copy / path).write_text(original.replace(guard, instead))
+def status_of(copy: Path, place: str, words: str) -> int:
     # The copy comes first on the path, also for the servers that tests start.
     variables = {**os.environ, "PYTHONPATH": str(copy), "PYTHONDONTWRITEBYTECODE": "1"}
     command = [sys.executable, "-m", "pytest", "-qx", place, "-k", words]
-    status = subprocess.run(command, cwd=copy, env=variables, capture_output=True).returncode
+    return subprocess.run(command, cwd=copy, env=variables, capture_output=True, timeout=300).returncode
+
+
+def fails_without(copy: Path, path: str, guard: str, instead: str, place: str, words: str) -> bool:
+    original = (copy / path).read_text()
+    assert original.count(guard) == 1, f"{path} does not hold {guard!r} once"
+    assert status_of(copy, place, words) == 0, f"{words} does not pass with its guard in place"
+    (copy / path).write_text(original.replace(guard, instead))
+    status = status_of(copy, place, words)
     (copy / path).write_text(original)
     return status == 1
 

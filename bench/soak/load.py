@@ -3,9 +3,9 @@
 import http.client
 import json
 import multiprocessing
+import os
 import random
 import statistics
-import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from urllib.parse import urlsplit
@@ -34,8 +34,8 @@ def load(site: Installation, deliveries: int, rate: float, seed: int) -> dict[st
     requests += chance.choices(requests, k=deliveries - len(requests))
     chance.shuffle(requests)
 
-    # From a process of its own, so that the loopback GitHub's work is not counted as waiting.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as sender:
+    # From a session of its own, which Linux schedules apart, so that the sender's wait for a core is not counted.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), os.setsid) as sender:
         replies = sender.submit(_send, hooks.url, requests, rate).result()
     began = time.monotonic()
     site.settle()
@@ -80,12 +80,11 @@ def _busy_pull(pull: Pull) -> Pull:
 
 def _send(url: str, requests: list[tuple[dict[str, str], bytes]], rate: float) -> list[tuple[int, float]]:
     """Each status, and the time from when the delivery was due. A slow answer does not hold back the next one."""
-    target, start, turn = urlsplit(url), time.monotonic() + 0.5, threading.Lock()
+    target, start = urlsplit(url), time.monotonic() + 0.5
 
     def send(number: int) -> tuple[int, float]:
         due, (headers, body) = start + number / rate, requests[number]
-        with turn:
-            time.sleep(max(due - time.monotonic(), 0))
+        time.sleep(max(due - time.monotonic(), 0))
         # GitHub makes a new connection for each.
         connection = http.client.HTTPConnection(target.netloc, timeout=10)
         connection.request("POST", target.path, body, headers | {"Connection": "close"})

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from bot.jobs.service import Service
     from bot.jobs.settings import ServiceSettings
     from bot.web.server import Role
+
+_NICENESS = 10
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 
@@ -51,6 +53,7 @@ def _run(role: "Role", host: str, port: int | None, repairs: bool) -> None:
         listener = None if port is None else stack.enter_context(listen(host, port))
         service = stack.enter_context(_working(settings, repairs))
         web = stack.enter_context(serving(listener, role)) if listener else None
+        _give_way_to_the_webhook(web.pid if web else 0)
         if listener and role == "serve":
             log.info("Listening for webhooks at %s/webhook", local_url(listener))
             threading.Thread(target=keep_up, args=(service,), daemon=True).start()
@@ -59,6 +62,17 @@ def _run(role: "Role", host: str, port: int | None, repairs: bool) -> None:
         threading.Thread(target=keep_tidy, args=(service,), daemon=True).start()
         keep_watch(service, alive=lambda: web is None or web.poll() is None)
     raise SargamError("the web server stopped; its own messages are above")
+
+
+def _give_way_to_the_webhook(web: int) -> None:
+    """Linux keeps a priority for each thread, and whatever one starts inherits it."""
+    import psutil
+
+    own = psutil.Process()
+    for process in (own, *(child for child in own.children() if child.pid != web)):
+        with suppress(psutil.Error, ProcessLookupError):
+            for thread in process.threads():
+                os.setpriority(os.PRIO_PROCESS, thread.id, max(_NICENESS, process.nice()))
 
 
 @contextmanager
