@@ -42,6 +42,8 @@ _BEST_LIKELIHOOD = 0.02
 _ALWAYS_READ = 5
 """The first sites are looked at early, because there the error may spell out the fix."""
 _WEIGHED_AT_ONCE = 100
+_KEPT_WHOLE = 20
+"""Later sites seldom get past their first candidates. The rest would fill the memory, so they are listed anew."""
 _MOST_GAIN = 4
 """The ranker seldom raises an estimate by more than this, so the rest of a site's candidates can wait unweighed."""
 _INSERTING = 0.25
@@ -64,8 +66,12 @@ def search(
 ) -> Frontier:
     frontier = Frontier()
 
-    def expand(site: Site) -> None:
-        weigh(EditRanker(site, failure, clues, workspace.branch), propose(workspace, failure, clues, history, site))
+    def expand(site: Site, start: int, keep: bool) -> None:
+        ranker = EditRanker(site, failure, clues, workspace.branch)
+        candidates = propose(workspace, failure, clues, history, site)[start:]
+        if not keep and (rest := candidates[_WEIGHED_AT_ONCE:]):
+            frontier.defer(partial(expand, site, _WEIGHED_AT_ONCE, keep=True), rest[0].prior * _MOST_GAIN)
+        weigh(ranker, candidates if keep else candidates[:_WEIGHED_AT_ONCE])
 
     def weigh(ranker: EditRanker, candidates: list[Candidate]) -> None:
         frontier.add(map(ranker.weighed, candidates[:_WEIGHED_AT_ONCE]))
@@ -73,7 +79,8 @@ def search(
             frontier.defer(partial(weigh, ranker, rest), rest[0].prior * _MOST_GAIN)
 
     for rank, site in enumerate(sites):
-        frontier.defer(partial(expand, site), site.probability * (0.3 if rank < _ALWAYS_READ else _BEST_LIKELIHOOD))
+        promise = site.probability * (0.3 if rank < _ALWAYS_READ else _BEST_LIKELIHOOD)
+        frontier.defer(partial(expand, site, 0, keep=rank < _KEPT_WHOLE), promise)
     return frontier
 
 

@@ -13,7 +13,7 @@ from worker.syntax import Syntax
 LARGEST_SOURCE = 2 * 2**20
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True, order=True, slots=True)
 class Edit:
     """Puts `lines` in place of those from `first` up to but not including `stop`, counted from 1."""
 
