@@ -33,7 +33,7 @@ def measure(task: Task, count: int, fresh: int) -> str:
         began, same = time.monotonic(), 0
         for candidate, verdict in sample:
             status, _ = workspace.run(
-                ("mvn", "-o", "-q", "-Dsurefire.exitTimeout=1", "test"), {task.path: candidate.change.after}
+                ("mvn", "-o", "-q", "test"), {task.path: candidate.change.after}
             )
             same += (status == 0) == (verdict == "passed")
         maven = (time.monotonic() - began) / len(sample)

@@ -139,8 +139,6 @@ class Maven(_Jvm):
     def words(self, shell: Shell, job: Job) -> Command:
         # Under another name for its record of origins, Maven takes whatever is in the local repository.
         options = ["-B", "-o", "-Daether.enhancedLocalRepository.trackingFilename=sargam", "-DtrimStackTrace=false"]
-        # Some builds of Surefire leave their fork waiting up to ten seconds for leave to exit.
-        options += ["-Dsurefire.exitTimeout=1"]
         options += ["-X"] * job.first + ["-Dmaven.test.failure.ignore=true"] * (not job.until_failure)
         if job.tests:
             names = ",".join(f"{name}*" if "#" in name else name for name in map(self.spelt, job.tests))
