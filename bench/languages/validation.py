@@ -32,9 +32,7 @@ def measure(task: Task, count: int, fresh: int) -> str:
         sample = sorted(ran, key=lambda pair: pair[1] != "passed")[: fresh // 2] + ran[-(fresh - fresh // 2) :]
         began, same = time.monotonic(), 0
         for candidate, verdict in sample:
-            status, _ = workspace.run(
-                ("mvn", "-o", "-q", "test"), {task.path: candidate.change.after}
-            )
+            status, _ = workspace.run(("mvn", "-o", "-q", "test"), {task.path: candidate.change.after})
             same += (status == 0) == (verdict == "passed")
         maven = (time.monotonic() - began) / len(sample)
     tested = len(verdicts) - verdicts.count("invalid")
