@@ -84,6 +84,8 @@ class Mirror:
 
     def read(self, commit: str, path: str) -> bytes | None:
         """None if the commit has no such file."""
+        if "\0" in path or not {"", ".", ".."}.isdisjoint(path.split("/")):
+            return None
         entry = self._git("ls-tree", commit, "--", path).split()
         return git_bytes(self.path, "cat-file", "blob", entry[2]) if entry[1:2] == ["blob"] else None
 

@@ -1,6 +1,6 @@
 """A small project, and pull requests that break it."""
 
-from sqlalchemy import create_engine, select
+from sqlalchemy import create_engine, select, text
 from sqlalchemy.orm import Session
 
 BASE = """\
@@ -35,7 +35,7 @@ LINT_LOG = "shop.py:1:1: D100 Missing docstring\nFound 1 error."
 def rows(bot, table, **equal):
     engine = create_engine(bot.database_url)
     with Session(engine) as session:
-        found = session.scalars(select(table).filter_by(**equal).order_by(*table.__table__.primary_key)).all()
+        found = session.scalars(select(table).filter_by(**equal).order_by(text("1"))).all()
     engine.dispose()
     return found
 
