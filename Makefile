@@ -19,6 +19,7 @@ sandbox:
 
 tools:
 	@xargs .ci/need < .ci/packages
+	@[ -d .ci/node/node_modules ] || npm install --prefix .ci/node --silent --no-package-lock --ignore-scripts
 
 # One process more than there are cores, since many tests wait for a server or a time limit.
 test: tools .venv/installed

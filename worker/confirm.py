@@ -44,6 +44,7 @@ def confirm_changes(workspace: Workspace, failure: Failure, changes: Sequence[Ch
 
     expected = [test for test in baseline.passed if whole or test in (tests or ())]
     broken = {test for test in run.failed if test not in failure.excused and test not in failure.names}
+    broken -= {test for test in run.failed if run.results[test].kind == "Stopped"}
     broken |= {test for test in expected if run.complete and not _still_passes(run, test)}
     unseen = [test for test in broken if test not in baseline.results and "::" in test]
     if unseen and not baseline.complete:

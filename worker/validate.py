@@ -9,9 +9,11 @@ from worker.clues import Clues
 from worker.confirm import Verdict, confirm_changes, seconds_to_confirm
 from worker.formatting import formatted
 from worker.frontier import Frontier
+from worker.importing import with_imports
 from worker.ranking.survivors import Survivor
 from worker.report import Change
 from worker.reproduce import Failure
+from worker.runners.lane import Lane
 from worker.trials import Tally, Trials
 from worker.workspace import Workspace
 
@@ -19,6 +21,8 @@ _SURE = 0.85
 _MOST_PASSING = 40
 _NO_RIVAL = 0.005
 """An untested candidate with less than this share of a passing one's prior would not change the choice."""
+_SLOW_PATIENCE = 2.5
+"""How much longer the search for rivals goes on outside pytest's lane, which tests several times as many."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Choice:
     green: tuple[str, ...]
     """The failing tests that it mends."""
     verdict: Verdict | None
-    """Its final run. One that only gets the tests on to their next error has none."""
+    """Its final run. One that only gets the tests on to their next error has none, nor has one that waits for it."""
 
 
 @dataclass
@@ -48,13 +52,15 @@ class _Review:
         self._workspace, self._failure, self._clues, self._frontier = workspace, failure, clues, frontier
         self._trials = trials
         self._chosen_at = 0.0
+        self._is_slow = not isinstance(workspace.lanes[0], Lane)
         self.findings = Findings(trials.tally)
 
-    def update(self) -> None:
+    def update(self, final: bool = False) -> None:
+        """Where a final run is dear, it waits until the search for rivals is over."""
         findings, failure, now = self.findings, self._failure, self._workspace.elapsed
         reaches = {self._trials.funnel.within_reach(candidate.site) for candidate, _ in list(findings.tally.passing)}
         narrower = sorted(reaches - {failure.targets}, key=lambda targets: (-len(targets), targets[0].test))
-        choices = (self._choose(replace(failure, targets=targets)) for targets in (failure.targets, *narrower))
+        choices = (self._choose(replace(failure, targets=targets), final) for targets in (failure.targets, *narrower))
         choice = next(filter(None, choices), None)
         if not choice and not findings.ranking and (advance := judge_advances(list(findings.tally.advancing))):
             choice = Choice(advance, advance.candidate.change, (), None)
@@ -62,7 +68,7 @@ class _Review:
             self._chosen_at = now
         findings.choice = choice
 
-    def _choose(self, failure: Failure) -> Choice | None:
+    def _choose(self, failure: Failure, final: bool) -> Choice | None:
         """The best of the candidates that mend just these tests, if it can be trusted and its final run passes."""
         findings, workspace, funnel = self.findings, self._workspace, self._trials.funnel
         while True:
@@ -78,16 +84,28 @@ class _Review:
             if not ranking or ranking[0].confidence < threshold(failure):
                 return None
             best = ranking[0]
-            if best.candidate.key in findings.verdicts:
-                verdict = findings.verdicts[best.candidate.key][1]
-                return Choice(best, verdict.changes[0], failure.names, verdict)
-            if workspace.left < seconds_to_confirm(workspace, failure) / 3:
+            is_late = workspace.left < seconds_to_confirm(workspace, failure) / 3
+            # One that has had its final run, and can still be trusted, may save a second run.
+            for judged in ranking if is_late or self._is_slow else [best]:
+                if judged.candidate.key in findings.verdicts and judged.confidence >= threshold(failure):
+                    verdict = findings.verdicts[judged.candidate.key][1]
+                    return Choice(judged, verdict.changes[0], failure.names, verdict)
+            if is_late:
                 return None
-            verdict = confirm_changes(workspace, failure, [formatted(workspace, best.candidate.change)])
+            if self._is_slow and not final:
+                return Choice(best, best.candidate.change, failure.names, None)
+            change = best.candidate.change
+            change = replace(change, after=with_imports(best.candidate.site.source, change.after))
+            verdict = confirm_changes(workspace, failure, [formatted(workspace, change)])
             findings.verdicts[best.candidate.key] = (best, verdict)
             funnel.watch(verdict.broken)
 
     def done(self, models_busy: bool) -> bool:
+        if self._has_searched_enough(models_busy) and (choice := self.findings.choice) and not choice.verdict:
+            self.update(final=True)
+        return self._has_searched_enough(models_busy)
+
+    def _has_searched_enough(self, models_busy: bool) -> bool:
         workspace, choice = self._workspace, self.findings.choice
         # After a later round, the rounds' edits together need a final run of their own.
         late = workspace.left < seconds_to_confirm(workspace, self._failure) * (1 + workspace.has_adopted)
@@ -98,7 +116,7 @@ class _Review:
         # The first fix to pass is often not the best, so the search goes on: the less sure it is, the longer.
         whole, sure = choice.green == self._failure.names, choice.judged.confidence >= _SURE
         unrivalled = self._frontier.promise < choice.judged.candidate.prior * _NO_RIVAL and (sure or not models_busy)
-        share = 1 / 60 if whole and sure else 1 / 12
+        share = (1 / 60 if whole and sure else 1 / 12) * (_SLOW_PATIENCE if self._is_slow else 1)
         return unrivalled or workspace.elapsed > self._chosen_at + share * workspace.request.budget
 
 
@@ -126,7 +144,7 @@ def validate(
         choice = review.findings.choice
         # Another round will need the lanes.
         wait(workers, max(workspace.left, 0) if choice and choice.green != failure.names else 0.1)
-        review.update()
+        review.update(final=True)
     finally:
         trials.stopped.set()
         pool.shutdown(wait=False)

@@ -10,13 +10,14 @@ from rapidfuzz.fuzz import ratio
 
 from index.languages import PYTHON
 from index.tokens import tokenize
+from worker.importing import place_import
 from worker.locate import Site
 from worker.nodes import parse
 from worker.propose.scope import Surroundings
 from worker.propose.statements import Edits
 from worker.runners.results import COMPILE_ERROR, Result
 from worker.source import Edit, Source
-from worker.syntax import first_line, last_line
+from worker.syntax import first_line
 
 _UNKNOWN = re.compile(
     r"cannot find|undefined|not defined|not a (function|constructor)|has no|no (method|field|function|variant)"
@@ -102,24 +103,8 @@ def _import(site: Site, surroundings: Surroundings, name: str) -> Edits:
         options += (line.strip() for line in importing.findall(text) if name in text)
         if path.endswith(f"/{name}.java") and (package := re.search(r"(?m)^package (.*);", text)):
             options.append(f"import {package[1]}.{name};")
-    imports = [each for each in source.syntax.statements if each.node.type == "import_statement"]
     for rank, line in enumerate(list(dict.fromkeys(options))[:3]):
-        yield _place_import(source, line, [last_line(each.node) for each in imports]), 0.7 / (rank + 1) ** 2
-
-
-def _place_import(source: Source, line: str, ends: list[int]) -> Edit:
-    """In alphabetical order among the others, or in their bracketed group."""
-    word, _, rest = line.partition(" ")
-    if ends and source.line(ends[-1]) == ")":
-        spot = ends[-1]
-        while source.line(spot - 1).strip() > rest and not source.line(spot - 1).endswith("("):
-            spot -= 1
-        return Edit(spot, spot, (source.margin(ends[-1] - 1) + rest,))
-    others = [end for end in ends if source.line(end).startswith(word)]
-    if not others:
-        return Edit(ends[-1] + 1, ends[-1] + 1, ("", line)) if ends else Edit(1, 1, (line, ""))
-    spot = max((end + 1 for end in others if source.line(end) < line), default=others[0])
-    return Edit(spot, spot, (line,))
+        yield place_import(source, line), 0.7 / (rank + 1) ** 2
 
 
 def _drop(site: Site, named: list[str]) -> Edits:

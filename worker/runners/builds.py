@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from worker.importing import with_imports
 from worker.runners.results import Line, Result
 from worker.runners.shell import Files, Shell
 from worker.runners.tools.compiled import CompiledRunner
@@ -41,7 +42,7 @@ class Builds:
             self._compile_batch(self._waiting[self._waiting.index(variant) :], test)
         if variant not in self._programs:
             source, edits = variant
-            return Program("single", {source.path: source.apply(edits)})
+            return Program("single", {source.path: with_imports(source, source.apply(edits), keep_lines=True)})
         return self._programs[variant]
 
     def errors(self, program: Program, test: str) -> str:
@@ -76,6 +77,7 @@ class Builds:
         """Drops the variants that the compiler complains of, until the rest compile."""
         wanted, bodies = variants[0], {variant: body_of(variant) for variant in variants}
         variants = [variant for variant in variants if variant not in self._programs]
+        assert self._runner.branching
         for _ in range(_MOST_ROUNDS):
             variants = [each for each in variants if bodies[each] and bodies[each] not in self._unbranchable]
             if len(variants) < 2 or (wanted not in variants and wanted not in self._programs):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from worker.importing import with_imports
 from worker.runners.builds import Builds, Program
 from worker.runners.marking import Marking, marks
 from worker.runners.reach import within_reach
@@ -22,6 +23,7 @@ _BATCH = 96
 _INVALID = Run(status=1, invalid=True)
 _TRACING_SECONDS = 3.0
 _RETRACING_SECONDS = 1.5
+_START_UP_SECONDS = 0.06
 
 
 class LeadsToPytest(Exception):
@@ -62,7 +64,8 @@ class CommandLane:
 
     @property
     def batch(self) -> int:
-        return _BATCH if isinstance(self._runner, CompiledRunner) and self._ground.compiles else 1
+        branches = isinstance(self._runner, CompiledRunner) and self._runner.branching
+        return _BATCH if branches and self._ground.compiles else 1
 
     def run(self, files: Mapping[str, bytes], seconds: float, **job: Any) -> Run:
         tests = tuple(job.get("tests") or job.get("scope") or ())
@@ -119,21 +122,24 @@ class CommandLane:
         source, took = self._ground.editable(path), self._ground.took
         if not source or self._mending:
             return None
-        variant, files = (source, tuple(edits)), {path: source.apply(edits)}
-        if not self._sieved.get(variant, variant not in self._sieved and self._plausible(files)):
+        variant, content = (source, tuple(edits)), source.apply(edits)
+        if not self._sieved.get(variant, variant not in self._sieved and self._plausible({path: content})):
             return _INVALID
-        start_up = min(took.values(), default=self._ground.pause)
+        # Where every failing test hangs, nothing has been timed.
+        start_up = min(took.values(), default=_START_UP_SECONDS if self._is_direct(tests) else self._ground.pause)
         limits = [limit + 1.5 * took.get(test, start_up) for test, limit in zip(tests, limits, strict=True)]
         with self._lock:
             if trace:
                 affordable = start_up * (len(tests) if self._runner.selects else 1) < _RETRACING_SECONDS
-                marking = Marking([Source(path, files[path])] if source.language.marker else [])
-                return self._trace(marking, tests, limits, sum(limits), files) if affordable else None
-            if builds := self._builds(files, tests):
+                content = with_imports(source, content, keep_lines=True)
+                marking = Marking([Source(path, content)] if source.language.marker else [])
+                return self._trace(marking, tests, limits, sum(limits), {path: content}) if affordable else None
+            if builds := self._builds({path: content}, tests):
                 program = builds.program(variant, tests[0])
                 return _as_run(builds.test(program, tests, limits)) if program else _INVALID
             seconds = sum(limits) - 1.5 * start_up * (len(tests) - 1)
             job = Job(tuple(tests), 0.2 + seconds, until_failure=True)
+            files = {path: with_imports(source, content, keep_lines=True)}
             return self._command(files, 2 + 3 * seconds + 2 * self._ground.pause, job, processor=seconds)
 
     def close(self) -> None:
@@ -151,12 +157,17 @@ class CommandLane:
     def _plausible(self, files: Files) -> bool:
         return all(self._sieve.passes(path, content, self._mending) for path, content in files.items())
 
+    def _is_direct(self, tests: Sequence[str]) -> bool:
+        runner = self._runner
+        direct = isinstance(runner, CompiledRunner) and all(
+            "::" in test and runner.unit(test) is not None for test in tests
+        )
+        return direct and self._ground.compiles
+
     def _builds(self, files: Files, tests: Sequence[str]) -> Builds | None:
         """None unless these tests can be run without the command."""
         runner, ground = self._runner, self._ground
-        if not isinstance(runner, CompiledRunner) or not ground.compiles or not runner.takes(files):
-            return None
-        if any(test == COMMAND or "::" not in test or runner.unit(test) is None for test in tests):
+        if not isinstance(runner, CompiledRunner) or not runner.takes(files) or not self._is_direct(tests):
             return None
         if not self._own_builds or not self._shell.up:
             runner.set_up(self._shell, self._pristine and self._shell.up, ground.left())
@@ -169,7 +180,7 @@ class CommandLane:
         run = self._command({}, seconds, job, silence=silence)
         ground.known = dict(run.results)
         suspects = [test for test, result in run.results.items() if result.hung]
-        if len(suspects) > 1 and (builds := self._builds({}, suspects)):
+        if len(suspects) > 1 and not run.complete and (builds := self._builds({}, suspects)):
             # The command could not say which of these hangs.
             results = {test: result for test, result in run.results.items() if test not in suspects}
             for test in suspects:
@@ -190,7 +201,8 @@ class CommandLane:
         if files:
             return _as_run(builds.test(program, tests, [limit] * len(tests)))
         results = []
-        for test in tests[:12]:
+        # The first runs twice, since some tests only go wrong in a process that has run them before.
+        for test in [*tests[:1], *tests[:12]]:
             builds.errors(program, test)
             began, known = time.monotonic(), ground.known.get(test)
             found = builds.test(program, [test], [limit]) or []

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from worker.importing import with_imports
 from worker.runners.results import Line
 from worker.source import Edit, Source
 from worker.syntax import Node, ancestors, first_line, last_line, text
@@ -51,7 +52,9 @@ class Batch:
             if len(own) * (last_line(body) - first_line(body)) < _MOST_LINES:
                 own.append(variant)
                 self.numbers[variant] = len(self.numbers) + 1
-        self.files = {source.path: self._write(source) for source in self._bodies}
+        self.files = {
+            source.path: with_imports(source, self._write(source), keep_lines=True) for source in self._bodies
+        }
 
     def blame(self, errors: Iterable[Line]) -> tuple[set[Variant], set[Node]]:
         """The variants that do not compile, and the bodies that do not compile as branches even without an edit."""

@@ -64,6 +64,14 @@ def test_a_missing_import_in_go_is_added(tmp_path):
     assert added == ["", 'import "math"']
 
 
+def test_a_fix_in_go_brings_the_import_that_it_needs(tmp_path):
+    code = "package ages\n\nfunc Tidy(name string) string {\n\treturn name\n}\n"
+    check = 'func Test{}(t *testing.T) {{\n\tif got := Tidy("{}"); got != "{}" {{\n\t\tt.Error(got)\n\t}}\n}}\n'
+    tests = 'package ages\n\nimport "testing"\n' + "".join(check.format(n, f" {n} ", n) for n in ("Al", "Bo", "Cy"))
+    _, added = repaired(tmp_path, {"go.mod": toolchains.GO["go.mod"], "a.go": code, "a_test.go": tests})
+    assert sorted(filter(None, added)) == ['import "strings"', "return strings.TrimSpace(name)"]
+
+
 def test_a_linter_is_a_test_command(tmp_path):
     code = "import os\nimport sys\n\nprint(sys.argv)\n"
     report, _ = repaired(tmp_path, {"show.py": code}, sys.executable, "-m", "ruff", "check", "--select=F", ".")

@@ -1,6 +1,7 @@
 """Runs commands for the host, one after another, so that build caches and compilers outlive each of them."""
 
 import json
+import math
 import os
 import select
 import signal
@@ -92,6 +93,31 @@ def _run(job: Job) -> Job:
     }
 
 
+def _converse(server: "subprocess.Popen[bytes]", job: Job) -> Job:
+    """A limit on processor time counts from the answer's first byte. The status is 1 if the server ends."""
+    assert server.stdin and server.stdout
+    deadline, allowed, answer = time.monotonic() + job["seconds"], math.inf, b""
+    status: int | None = 1
+    with suppress(OSError):
+        os.write(server.stdin.fileno(), job["question"].encode() + b"\n")
+        while len(answer) < 8 * _KEPT_OUTPUT:
+            if select.select([server.stdout], [], [], 0.02)[0]:
+                if not (chunk := os.read(server.stdout.fileno(), 2**16)):
+                    break
+                if job["processor"] and not answer:
+                    allowed = _processor_seconds(server.pid) + job["processor"]
+                    deadline = min(deadline, time.monotonic() + 1 + 3 * job["processor"])
+                if (answer := answer + chunk).endswith(b"\n"):
+                    return {"status": 0, "output": answer.decode(errors="replace")}
+            if time.monotonic() > deadline or _processor_seconds(server.pid) > allowed:
+                status = None
+                break
+    if server.returncode is None:
+        _signal(server, signal.SIGKILL)
+        server.wait()
+    return {"status": status, "output": answer.decode(errors="replace")}
+
+
 class _Agent:
     def __init__(self, channel: Channel, settings: Job) -> None:
         self._channel, self._settings = channel, settings
@@ -126,23 +152,14 @@ class _Agent:
     def _ask(self, job: Job) -> Job:
         """Puts one line to a program that stays alive, for one line in answer."""
         key = json.dumps([job["command"], job["folder"]])
+        if key in self._servers and (outcome := _converse(self._servers[key], job))["status"] != 1:
+            return outcome
+        # A server that ends may have been brought down by what an earlier question left behind.
         try:
-            if key not in self._servers or self._servers[key].poll() is not None:
-                self._servers[key] = _spawn(job, subprocess.PIPE, subprocess.DEVNULL)
-            server = self._servers[key]
-            assert server.stdin and server.stdout
-            os.write(server.stdin.fileno(), job["question"].encode() + b"\n")
+            self._servers[key] = _spawn(job, subprocess.PIPE, subprocess.DEVNULL)
         except OSError as error:
             return {"status": 127, "output": str(error)}
-        deadline, answer = time.monotonic() + job["seconds"], b""
-        while not answer.endswith(b"\n"):
-            in_time = select.select([server.stdout], [], [], max(deadline - time.monotonic(), 0))[0]
-            if not in_time or len(answer) > 8 * _KEPT_OUTPUT or not (chunk := os.read(server.stdout.fileno(), 2**16)):
-                _signal(server, signal.SIGKILL)
-                server.wait()
-                return {"status": 1 if in_time else None}
-            answer += chunk
-        return {"status": 0, "output": answer.decode(errors="replace")}
+        return _converse(self._servers[key], job)
 
 
 def main(settings: str) -> None:

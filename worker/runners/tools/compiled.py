@@ -13,7 +13,8 @@ from worker.runners.variants import Branching
 
 class CompiledRunner(Runner, ABC):
     selects = reports_progress = True
-    branching: Branching
+    branching: Branching | None = None
+    """None where building costs too little to be worth sharing among candidates."""
 
     @abstractmethod
     def unit(self, test: str) -> str | None:

@@ -1,27 +1,33 @@
 """`node --test`, Jest, Vitest and Mocha, called directly or by a package's script."""
 
 import json
+import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any, Literal
 
 from worker.project import Command
 from worker.runners.results import Result, file_of
-from worker.runners.shell import Outcome, Shell
-from worker.runners.tools.runner import Job, Record, Runner, name_of
+from worker.runners.shell import Files, Outcome, Shell
+from worker.runners.tools.compiled import CompiledRunner, ended
+from worker.runners.tools.runner import Job, Record, name_of, records
 from worker.sandbox.snapshot import Snapshot
 
 _STATUSES: dict[str, Literal["passed", "failed", "skipped"]] = {"passed": "passed", "failed": "failed"}
 _REPORTING = ("--test-reporter", "--test-reporter-destination")
 _TAKES_A_VALUE = ("--import", "--require", "-r", "--loader", "--experimental-loader", "--env-file", "--conditions")
+_START_SECONDS = 20
 
 
-class NodeRunner(Runner, ABC):
-    writes_xml = False
-    selects = True
+class NodeRunner(CompiledRunner, ABC):
+    """Candidates go to a Node that stays alive, unless a script does more than call the framework."""
+
+    writes_xml = reports_progress = False
+    framework = ""
+    """Its name in `screen.mjs`, if that can run it."""
 
     def __init__(self, command: Command, snapshot: Snapshot, folder: str, script: Command = ()) -> None:
         """`script` is what the package manager would run. To run that directly saves starting one more Node."""
@@ -31,6 +37,7 @@ class NodeRunner(Runner, ABC):
         self.direct = (f"node_modules/.bin/{script[0]}", *script[1:]) if installed else script
         if script and not installed and script[0] != "node":
             self.direct = ()
+        self._laid: dict[tuple[Shell, str], Files] = {}
 
     def variables(self, shell: Shell, job: Job) -> dict[str, str]:
         return {"NO_COLOR": "1", "npm_config_offline": "true", "npm_config_update_notifier": "false"}
@@ -44,31 +51,92 @@ class NodeRunner(Runner, ABC):
     def options(self, shell: Shell, job: Job) -> Command:
         """Those that ask for a report, and select the job's tests."""
 
+    @abstractmethod
+    def records(self, report: Any) -> Iterable[Record]: ...
+
+    def results(self, report: str | bytes) -> Iterator[Result]:
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            yield from map(self.result, self.records(json.loads(report)))
+
+    def unit(self, test: str) -> str | None:
+        return "" if self._screen_words() is not None else None
+
+    def takes(self, files: Files) -> bool:
+        return not any("node_modules/" in path for path in files)
+
+    def build(self, shell: Shell, product: str, files: Files, unit: str, seconds: float) -> str:
+        self._laid[shell, product] = files
+        return ""
+
+    def test(
+        self, shell: Shell, product: str, unit: str, tests: Sequence[str], variant: int, seconds: float
+    ) -> list[Result]:
+        flags, words = self._screen_words() or ((), ())
+        node = ("sh", "-c", 'exec node "$@" 3>&1 >/dev/null', "node", *flags, str(shell.programs / "screen.mjs"))
+        question = {"files": _files(tests), "pattern": _pattern(tests), "results": str(shell.scratch / "jest.json")}
+        outcome = shell.run(
+            (*node, self.framework, *words),
+            _START_SECONDS + 3 * seconds,
+            files=self._laid[shell, product],
+            variables=NodeRunner.variables(self, shell, Job()),
+            processor=seconds,
+            question=json.dumps(question),
+        )
+        found = [result for result in self.results(outcome.output.partition("\t")[2]) if result.test in tests]
+        return ended(found, tests, outcome)
+
+    def _screen_words(self) -> tuple[Command, Command] | None:
+        """Node's options and the framework's."""
+        command = self.direct or self.command
+        names = [posixpath.basename(word).removesuffix(".js") for word in command]
+        if self.framework not in names[:2]:
+            return None
+        words = command[names.index(self.framework) + 1 :]
+        return (_node_options(command, "--test"), ()) if self.framework == "node" else ((), words)
+
     @staticmethod
     def selection(job: Job, option: str) -> Command:
         """The job's files, after an option with a pattern for the last parts of its tests' names."""
-        titles = [name_of(test).rpartition(" > ")[2] for test in job.tests]
-        pattern = "|".join(re.sub(r"[$^*+?.()|{}[\]\\]", r"\\\g<0>", title) for title in titles)
-        files = dict.fromkeys(file_of(test) for test in job.tests if name_of(test) != test)
-        return (*([f"{option}=({pattern})$"] if titles and all(titles) else []), *(f"./{file}" for file in files))
+        named = job.tests and all(map(name_of, job.tests))
+        return (*([f"{option}={_pattern(job.tests)}"] if named else []), *(f"./{file}" for file in _files(job.tests)))
+
+
+def _pattern(tests: Sequence[str]) -> str:
+    titles = (name_of(test).rpartition(" > ")[2] for test in tests)
+    return "({})$".format("|".join(re.sub(r"[$^*+?.()|{}[\]\\]", r"\\\g<0>", title) for title in titles))
+
+
+def _files(tests: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(file_of(test) for test in tests if name_of(test) != test))
+
+
+def _node_options(command: Command, *dropped: str, files: bool = False) -> Command:
+    """What follows `node`, without the reporters."""
+    return tuple(
+        word
+        for before, word in pairwise(command)
+        if not word.startswith(_REPORTING) and before not in _REPORTING and word not in dropped
+        if word.startswith("-") or before in _TAKES_A_VALUE or files
+    )
 
 
 class NodeTest(NodeRunner):
+    framework = "node"
+
     def words(self, shell: Shell, job: Job) -> Command:
         command = (self.direct if job.tests else ()) or self.command
         if not command[0].endswith("node"):
             return command
-        kept = [
-            word
-            for before, word in pairwise(command)
-            if not word.startswith(_REPORTING) and before not in _REPORTING
-            if word.startswith("-") or before in _TAKES_A_VALUE or not job.tests
-        ]
-        selection = self.options(shell, job)
-        if sum(word.startswith("./") for word in selection) == 1 and all(map(name_of, job.tests)):
-            # Without `--test`, the file runs in this process and not in another.
-            kept = [word for word in kept if word != "--test"]
-        return (command[0], *kept, *selection)
+        # Without `--test`, the file runs in this process and not in another.
+        alone = len(_files(job.tests)) == 1 and all(map(name_of, job.tests))
+        return (
+            command[0],
+            *_node_options(command, *["--test"] * alone, files=not job.tests),
+            *self.options(shell, job),
+        )
+
+    def records(self, report: Any) -> Iterable[Record]:
+        return records(json.dumps(report))
 
     def options(self, shell: Shell, job: Job) -> Command:
         return self.selection(job, "--test-name-pattern")
@@ -81,17 +149,15 @@ class NodeTest(NodeRunner):
 class _JsonRunner(NodeRunner):
     def read(self, outcome: Outcome) -> Iterator[Result]:
         for content in outcome.reports.values():
-            with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                yield from map(self.result, self.records(json.loads(content or b"")))
-
-    @abstractmethod
-    def records(self, report: Any) -> Iterator[Record]: ...
+            yield from self.results(content or b"")
 
     def local(self, name: str) -> str:
         return self.paths.local(path) if (path := self.paths.find(name)) else name
 
 
 class Jest(_JsonRunner):
+    framework = "jest"
+
     def options(self, shell: Shell, job: Job) -> Command:
         quick = ("--coverage=false",) if job.tests and "--coverage" not in self.direct else ()
         return ("--json", f"--outputFile={shell.results}", *quick, *self.selection(job, "--testNamePattern"))
@@ -109,12 +175,16 @@ class Jest(_JsonRunner):
 
 
 class Vitest(Jest):
+    framework = ""
+
     def options(self, shell: Shell, job: Job) -> Command:
         once = () if "--run" in (*self.command, *self.direct) else ("--run",)
         return (*once, "--reporter=json", f"--outputFile={shell.results}", *self.selection(job, "--testNamePattern"))
 
 
 class Mocha(_JsonRunner):
+    framework = "mocha"
+
     def options(self, shell: Shell, job: Job) -> Command:
         return ("--reporter=json", f"--reporter-option=output={shell.results}", *self.selection(job, "--grep"))
 

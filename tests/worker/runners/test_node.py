@@ -1,0 +1,70 @@
+"""The Node that stays alive between candidates, with each framework's real package."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.repositories import commit
+from tests.toolchains import JAVASCRIPT, request
+from worker.reproduce import reproduce
+from worker.workspace import open_workspace
+
+PACKAGES = Path(__file__).parents[3] / ".ci/node/node_modules"
+COMMON = JAVASCRIPT["ages.js"].replace("export ", "") + "module.exports = { adults };\n"
+SUITE = """describe("adults", () => {
+  let ages;
+  beforeEach(async () => { ages = [18, 3, 40]; });
+  it("counts eighteen", async () => assert.strictEqual(adults(ages), 2));
+  it("counts others", () => assert.strictEqual(adults([17, 19, 70]), 2));
+});
+"""
+REQUIRES = 'const assert = require("node:assert");\nconst { adults } = require("./ages.js");\n'
+IMPORTS = 'import assert from "node:assert";\nimport { adults } from "./ages.js";\n'
+PROJECTS = {
+    "node, required": ("node --test", 'const { describe, it, beforeEach } = require("node:test");\n' + REQUIRES),
+    "node, imported": ("node --test", 'import { describe, it, beforeEach } from "node:test";\n' + IMPORTS),
+    "mocha, required": ("mocha --check-leaks ages.test.js", REQUIRES),
+    "mocha, imported": ("mocha ages.test.js", IMPORTS),
+    "jest": ("jest --forceExit", REQUIRES),
+}
+TEST = "ages.test.js::adults > counts eighteen"
+
+
+def project(folder, script, heading, suite=SUITE):
+    is_module = "import" in heading
+    manifest = {"type": "module" if is_module else "commonjs", "scripts": {"test": script}}
+    code = JAVASCRIPT["ages.js"] if is_module else COMMON
+    commit(folder, {"package.json": json.dumps(manifest), "ages.js": code, "ages.test.js": heading + suite})
+    if not script.startswith("node"):
+        shutil.copytree(PACKAGES, folder / "node_modules", symlinks=True)
+    return open_workspace(folder, request(budget=120))
+
+
+def screened(workspace, condition):
+    edit = workspace.source("ages.js").rewrite(4, f"if ({condition}) {{")
+    return workspace.lanes[0].swap("ages.js", [edit], [TEST], [0.3], new=True)
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_one_process_sees_each_candidate_and_outlives_a_hang_and_an_exit(tmp_path, name):
+    # Only a process that has run the test before knows this name.
+    again = "age >= 18 && (require('os').sargam = true)" if "required" in name else "age >= 18"
+    with project(tmp_path, *PROJECTS[name]) as workspace:
+        (target,) = reproduce(workspace).targets
+        assert (target.test, ("ages.js", 4) in target.lines) == (TEST, True)
+        assert screened(workspace, again).passed == [TEST]
+        if "required" in name:
+            assert screened(workspace, "age >= 18 && require('os').sargam").passed == [TEST]
+        assert screened(workspace, "age < 18").failed == [TEST]
+        assert screened(workspace, "(() => { for (;;); })()").results[TEST].hung
+        assert screened(workspace, "process.exit(0)").passed == []
+        assert screened(workspace, "age > 17").passed == [TEST]
+
+
+def test_a_test_that_needs_the_real_runner_is_screened_by_the_command(tmp_path):
+    suite = SUITE.replace("async () => assert", "async (t) => t.signal.aborted || assert")
+    with project(tmp_path, *PROJECTS["node, required"], suite) as workspace:
+        assert reproduce(workspace).names == (TEST,)
+        assert screened(workspace, "age >= 18").passed == [TEST]
