@@ -1,5 +1,6 @@
 """Screens one candidate against more and more tests, the likeliest to fail first."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
@@ -14,7 +15,7 @@ from worker.reproduce import Failure
 from worker.runners.protocol import TestLane
 from worker.runners.results import Line, Result, Run, file_of
 from worker.source import Source
-from worker.syntax import first_line, last_line, text
+from worker.syntax import Node, first_line, last_line, text
 from worker.workspace import Workspace
 
 Screening = Literal["invalid", "failed", "hung", "passed"]
@@ -143,6 +144,7 @@ class Funnel:
         new = {test: reached(candidate.fixed_source, run.results[test].lines) for test in before}
         ever = set().union(*new.values())
         lost = set().union(*old.values()) - ever
+        lost.discard(_after_last_loop(function))
         if candidate.adds_condition:
             # A new guard is meant to keep the test from the line that crashed.
             lost -= reached(site.source, (place for target in failure.targets for place in target.frames))
@@ -200,6 +202,14 @@ class Funnel:
         result = self._failure.baseline.results[test]
         seconds = _SECONDS_IF_HUNG if result.hung else _LEAST_SECONDS + _SLACK * result.seconds
         return seconds * (_PATIENT_SLACK if patient else 1)
+
+
+def _after_last_loop(function: Node) -> str:
+    """What a function returns when its search finds nothing. Compilers demand that even where it never should."""
+    body = function.child_by_field_name("body")
+    *_, loop, last = None, None, *(node for node in (body.named_children if body else ()) if node.type != "comment")
+    ends_so = loop and last and loop.type in ("for_statement", "while_statement")
+    return text(last) if ends_so and re.fullmatch(r"(return )?(-?[01]|null|nil|None);?", text(last)) else ""
 
 
 def _stripped(code: str) -> set[str]:

@@ -104,8 +104,11 @@ def _pointed_at(workspace: Workspace, at: Place, with_gaps: bool) -> Suspects:
     assert source
     starts = [statement.first for statement in source.syntax.statements if statement.function and with_gaps]
     beside = [line for line in starts if line < at.line][-1:] + [line for line in starts if line > last][:1]
+    if with_gaps and source.line(last).strip() == "}" and (closed := source.syntax.statement(last)):
+        beside.append(closed.first)
     found: Suspects = {(at.path, line): {"beside": 1} for line in beside}
-    return found | {(at.path, line): {"pointed_at": 1} for line in range(at.line, last + 1)}
+    found |= {(at.path, line): {"pointed_at": 1} for line in range(at.line, last + 1)}
+    return {place: features for place, features in found.items() if len(source.line(place[1])) <= LONGEST_LINE}
 
 
 def _definitions(

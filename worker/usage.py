@@ -57,13 +57,23 @@ def dead_statements(function: Node) -> int:
 
 
 def _idle(node: Node) -> bool:
-    """An operation that changes nothing, or an early return of what would be returned anyway."""
+    """An operation or an assignment that changes nothing, or an early return of what would be returned anyway."""
     if node.type in ("binary_operator", "comparison_operator"):
-        return bool(re.search(r"\s([-+] 0|\*\*? 1|[=!]= (True|False))$", text(node)))
-    block = node.parent
-    if node.type != "return_statement" or not block or len(block.named_children) > 1:
+        return bool(re.search(r"\s([-+] 0|\*\*? 1|[=!]==? ([Tt]rue|[Ff]alse))$", text(node)))
+    if node.type == "assignment":
+        left, _, right = text(node).removesuffix(";").partition(" = ")
+        return left == right
+    if node.type == "sequence_expression":
+        # JavaScript's comma throws away what stands before it.
+        return "assignment" not in node.named_children[0].type
+    holder = node.parent
+    if node.type != "return_statement" or not holder or (holder.type == "block" and len(holder.named_children) > 1):
         return False
-    holder = block.parent
-    while holder and holder.type in _FALLING_THROUGH and not holder.next_named_sibling:
+    while holder and holder.type in _FALLING_THROUGH and (holder.type == "block" or not holder.next_named_sibling):
         holder = holder.parent
-    return bool(holder and holder.type in _FALLING_THROUGH and text(holder.next_named_sibling) == text(node))
+    return bool(holder and holder.type in _FALLING_THROUGH and _result(holder.next_named_sibling) == _result(node))
+
+
+def _result(node: Node | None) -> str | None:
+    returns = node and node.type in ("return_statement", "result_statement")
+    return text(node).removeprefix("return").strip("; ") if returns else None

@@ -19,6 +19,7 @@ _GO_ASSERTIONS = """
 type assertions struct{ t *testing.T }
 
 func (a assertions) Equal(want, got interface{}, _ ...interface{}) {
+\ta.t.Helper()
 \tif !reflect.DeepEqual(want, got) {
 \t\ta.t.Fatalf("got %v, want %v", got, want)
 \t}
@@ -87,6 +88,9 @@ class Problem:
             suite = tests("\nfunc Test_{}(t *testing.T) {{\n\tassert := assertions{{t}}\n{}}}\n", "\t") + _GO_ASSERTIONS
             used = (each for each in ("math", "reflect", "sort", "strings", "testing") if f"{each}." in suite)
             suite = "package solution\n\n" + "".join(f'import "{each}"\n' for each in used) + suite
+            # The task imports what its fix needs, and Go would not compile the bug with that.
+            used = (each for each in re.findall(r'"(\w+)"', row["import"]) if f"{each}." in code)
+            code = "".join(f'import "{each}"\n' for each in used) + re.sub(r"import \([^)]*\)", "", code)
             return Task("go", {"solution.go": f"package solution\n\n{code}", "solution_test.go": suite}, "solution.go")
         # Every Rust task imports three crates, which few of them use.
         code = re.sub(r"(?m)^use (rand|regex|md5)\b.*\n|^fn main\(\) ?\{\}", "", code)
@@ -99,13 +103,11 @@ class Problem:
         return self.task(range(len(self.checks)))
 
     def half(self) -> Task | None:
-        """With every other assertion, a failing one among them. None if the task does not build, or nothing fails."""
+        """With every other assertion, a failing one among them. None if nothing fails."""
         with self.whole.workspace() as workspace:
             run = workspace.first_run(300, wanted=(), hang=5, after_failure=0)
         numbers = [int(found[1]) for test in run.failed if (found := re.search(r"est_(\d+)$", test))]
-        if run.status is None and not numbers:
-            numbers = [0]
-        return self.task(range(min(numbers) % 2, len(self.checks), 2)) if numbers else None
+        return self.task(range(min(numbers, default=0) % 2, len(self.checks), 2)) if run.failed else None
 
 
 def problems(clones: Path, language: str) -> list[Problem]:

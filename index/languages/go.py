@@ -55,6 +55,7 @@ GO = Language(
         empties=("nil", "0", "1", '""', "true", "false"),
         slices=("{0}[{1}:]", "{0}[:{1}]"),
         collections=((r"(?:make\()?\[\]", "{0} = append({0}, {1})"),),
+        singletons={r"(\[\]\w+)\{\}": "{0}{{{1}}}"},
         imports={
             'import "{0}"': "bufio bytes context errors fmt io math os regexp slices sort strconv strings sync time"
         },

@@ -59,13 +59,13 @@ JAVA = Language(
         getKey,getValue   anyMatch,allMatch,noneMatch   equals,equalsIgnoreCase,contains,startsWith   peek,poll,pop
         addFirst,addLast   getFirst,getLast   removeFirst,removeLast   replace,replaceAll,replaceFirst""",
         wrappers={"Math.abs({0})": 1, "-{0}": 0.6, "(double) {0}": 0.5, "(int) {0}": 0.4, "(long) {0}": 0.3}
-        | {"String.valueOf({0})": 0.3, "new java.util.ArrayList<>({0})": 0.2},
+        | {"String.valueOf({0})": 0.3, "new ArrayList<>({0})": 0.2},
         suffixes={".trim()": 1, ".toLowerCase()": 1, ".toUpperCase()": 0.4, ".size()": 0.5, ".length()": 0.5}
         | {".length": 0.4, ".toString()": 0.4, ".get(0)": 0.4, "[0]": 0.3, ".substring(1)": 0.4},
         checks=(("{0} == null", "{0} != null"), ("{0}.isEmpty()", "!{0}.isEmpty()"), ("{0} == 0", "{0} > 0")),
         empties=("null", "0", "1", '""', "true", "false"),
         bounds=("Math.max({1}, {0})", "Math.min({1}, {0})"),
-        slices=("{0}.substring({1})", "{0}.subList({1}, {0}.size())", "java.util.Arrays.copyOf({0}, {1})"),
+        slices=("{0}.substring({1})", "{0}.subList({1}, {0}.size())", "Arrays.copyOf({0}, {1})"),
         comparisons={"==": "{0}.equals({1})", "!=": "!{0}.equals({1})"},
         bare_members=True,
         imports={
@@ -77,6 +77,14 @@ JAVA = Language(
             "import java.io.{0};": "File IOException InputStream OutputStream",
             "import java.math.{0};": "BigDecimal BigInteger",
         },
-        collections=((r"new \w*(?:List|Set|Deque|Stack)\b.*\(\)", "{0}.add({1})"),),
+        collections=(
+            (r"new \w*(?:List|Set|Deque|Queue)\b.*\(\d*\)", "{0}.add({1})"),
+            (r"new \w*(?:Deque|Stack)\b.*\(\d*\)", "{0}.push({1})"),
+        ),
+        singletons={
+            r"(new \w*(?:List|Set|Deque)\b[^()]*)\(\)": "{0}(Arrays.asList({1}))",
+            r"List\.of\(\)": "List.of({1})",
+        },
+        accessors={"put": "get", "set": "get"},
     ),
 )

@@ -64,6 +64,7 @@ JAVASCRIPT = Language(
         fallbacks=("{0} || 0", '{0} || ""', "{0} || []", "{0} || {{}}"),
         bounds=("Math.max({1}, {0})", "Math.min({1}, {0})"),
         slices=("{0}.slice({1})", "{0}.slice(0, {1})"),
+        accessors={"set": "get"},
         collections=((r"\[\]", "{0}.push({1})"), (r"new Set\(\)", "{0}.add({1})")),
     ),
 )

@@ -24,9 +24,13 @@ class Phrases:
     """Templates that give a default in place of an absent value."""
     bounds: tuple[str, ...] = ("max({1}, {0})", "min({1}, {0})")
     slices: tuple[str, ...] = ()
-    scalings: tuple[str, ...] = ("* 2", "/ 2", "% 2")
+    scalings: tuple[str, ...] = ("* 2", "/ 2", "% 2", "* {0}")
     collections: tuple[tuple[str, str], ...] = ()
     """For each kind of collection: a pattern for an empty one, and a template that adds `{1}` to it."""
+    singletons: Mapping[str, str] = field(default_factory=lambda: {r"\[\]": "[{1}]"})
+    """Patterns for empty collections, each with a template for one that holds `{1}`. `{0}` is the pattern's group."""
+    accessors: Mapping[str, str] = field(default_factory=dict)
+    """For a method that stores a value under a key, the one that reads it."""
     comparisons: Mapping[str, str] = field(default_factory=dict)
     """For a comparison's sign, the call that it is mistaken for."""
     bare_members: bool = False

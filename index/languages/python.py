@@ -54,6 +54,7 @@ PYTHON = Language(
         slices=("{0}[{1}:]", "{0}[:{1}]"),
         scalings=("* 2", "// 2", "** 2"),
         collections=((r"\[\]", "{0}.append({1})"), (r"set\(\)", "{0}.add({1})")),
+        singletons={r"\[\]": "[{1}]", r"\(\)": "({1},)"},
         receiver="self",
         negation="not ",
         both="and",

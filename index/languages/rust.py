@@ -77,6 +77,7 @@ RUST = Language(
         bounds=("{0}.max({1})", "{0}.min({1})"),
         slices=("{0}[{1}..]", "{0}[..{1}]"),
         collections=((r"Vec::new|vec!\[\]", "{0}.push({1})"), (r"\w+Set::new", "{0}.insert({1})")),
+        singletons={r"vec!\[\]|Vec::new\(\)": "vec![{1}]"},
         receiver="self",
         opening="if {0} {{",
     ),

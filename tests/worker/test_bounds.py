@@ -9,7 +9,14 @@ from worker.source import Source
 
 @pytest.mark.parametrize(
     ("other", "same"),
-    [("a.n > 17", True), ("a.n + 1 > 18", True), ("18 <= a.n", True), ("a.n > 16", False), ("a.m >= 18", False)],
+    [
+        ("a.n > 17", True),
+        ("a.n + 1 > 18", True),
+        ("18 <= a.n", True),
+        ("a.n - (18) > -1", True),
+        ("a.n > 16", False),
+        ("a.m >= 18", False),
+    ],
 )
 def test_bounds_that_agree_on_whole_numbers_are_one_fix(other, same):
     site = Site(Source("m.py", b"def f(a):\n    return a.n > 18 and a.ok\n"), 2, 1, (), True)

@@ -7,7 +7,7 @@ import pytest
 
 from tests import toolchains
 from worker.candidate import Candidate
-from worker.guards import hides_the_failure
+from worker.guards import hides_the_failure, spoils_the_code
 from worker.locate import Site
 from worker.propose.diagnostics import follow_compiler
 from worker.propose.expressions import rewrite_expressions
@@ -131,3 +131,46 @@ def test_a_new_handler_may_only_raise_or_end_an_iteration(handler, hides):
     edit = Edit(1, 2, ("try:", "    use(key)", *handler))
     candidate = Candidate(Site(source, 1, 1, (), True), (edit,), 1, Origin("search", ""))
     assert hides_the_failure(candidate, Failure(Run()), CLUES) == hides
+
+
+STORE = """class Store {
+    List<String> names(Map<String, Integer> stock, Map<String, Integer> sold, String name) {
+        Deque<String> waiting = new ArrayDeque<>();
+        if (name.length() == 0) {
+            return new ArrayList<>();
+        }
+        stock.put(name, sold.get(name.trim()) + 1);
+        return List.copyOf(waiting);
+    }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("words", "wanted"),
+    [
+        ("== 0", "if (name.length() <= 1) {"),
+        ("return new", "return new ArrayList<>(Arrays.asList(name));"),
+        ("stock.put", "sold.put(name.trim(), sold.get(name.trim()) + 1);"),
+        ("stock.put", "waiting.push(name);"),
+    ],
+)
+def test_java_says_with_calls_what_python_says_with_brackets(words, wanted):
+    edits = built_in(site_at(Source("Store.java", STORE.encode()), words))
+    assert wanted in {line.strip() for edit in edits for line in edit.lines}
+
+
+@pytest.mark.parametrize(
+    ("line", "new", "spoils"),
+    [
+        (3, "if (a.length > 1) return false;", True),
+        (3, "if (a.length > 2) return true;", False),
+        (3, "if (a.length > 1, b) return true;", True),
+        (2, "a[0] = a[0];", True),
+        (2, "a[0] = a[1], b = 2;", False),
+    ],
+)
+def test_a_statement_that_makes_no_difference_is_refused_without_braces_too(line, new, spoils):
+    source = Source("a.js", b"function f(a, b) {\n  a[0] = b;\n  if (a.length > 1) return true;\n  return false\n}\n")
+    candidate = Candidate(Site(source, line, 1, (), True), (source.rewrite(line, new),), 1, Origin("search", ""))
+    assert spoils_the_code(candidate) == spoils

@@ -6,7 +6,7 @@ Mined edits know what is frequent; these families are exhaustive where history h
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
 
 from rapidfuzz.fuzz import ratio
 
@@ -25,6 +25,7 @@ Rewrites = Iterator[tuple[str, float]]
 _TYPES = ("str", "bytes", "int", "float", "list", "tuple", "set", "dict")
 _ATOMS = ("identifier", "attribute", "call", "subscript")
 _OPERATIONS = ("binary_operator", "boolean_operator", "comparison_operator")
+_WIDENED = {"==": "<=", "!=": ">"}
 
 
 @cache
@@ -107,6 +108,10 @@ class Line:
         for node in self._of("comparison_operator"):
             if template := self._phrases.comparisons.get(operator_of(node)):
                 yield self._with(node, template.format(*map(text, node.named_children))), 1
+            left, right = text(node.named_children[0]), text(node.named_children[-1])
+            if right.isdecimal() and (sign := _WIDENED.get(operator_of(node)[:2])):
+                # One value is singled out, where all up to the next were meant.
+                yield self._with(node, f"{left} {sign} {int(right) + 1}"), 0.3
 
     def names(self) -> Rewrites:
         for node in filter(is_variable, self._nodes):
@@ -138,6 +143,13 @@ class Line:
             if node.parent and "assignment" in node.parent.type:
                 places = {text(part) for part in walk(node.parent) if part.type == node.type}
                 yield from ((self._with(node, new), _resemblance(text(node), new)) for new in sorted(places)[:12])
+        for call in self._of("call"):
+            function, arguments = call.named_children[0], call.named_children[-1].named_children
+            method = text(function).rpartition(".")[2]
+            if len(arguments) == 2 and (reader := self._phrases.accessors.get(method)):
+                for read, weight in self._around.expressions.items():
+                    if place := re.fullmatch(rf"([\w.]+?)\.{reader}\((.+)\)", read):
+                        yield self._with(call, f"{place[1]}.{method}({place[2]}, {text(arguments[1])})"), 8 * weight
 
     def off_by_one(self) -> Rewrites:
         for node in self._of("integer"):
@@ -219,7 +231,9 @@ class Line:
                     for new in (f"{code} + {other}", f"{code} - {other}", f"{other} + {code}"):
                         yield self._loose(node, new), weight / 2
                     yield from ((self._filled(cut, node, other), weight / 4) for cut in self._phrases.slices)
-            yield from ((self._loose(node, f"{code} {scaling}"), 0.3) for scaling in self._phrases.scalings)
+            is_term = node.parent and node.parent.type == "binary_operator" and operator_of(node.parent) in "+-"
+            put = self._with if is_term and node.type in _ATOMS else self._loose
+            yield from ((put(node, f"{code} {scaling.format(code)}"), 0.3) for scaling in self._phrases.scalings)
 
     def defaults(self) -> Rewrites:
         for node in self._values:
@@ -243,9 +257,10 @@ class Line:
                     yield from (
                         (self._loose(node, test), weight) for test in (self._phrases.negation + name, f"{name} == 0")
                     )
-            if text(node) in ("[]", "()"):
+        for node, (empty, template) in product(self._nodes, self._phrases.singletons.items()):
+            if node.type not in ("argument_list", "parameters") and (found := re.fullmatch(empty, text(node))):
                 for inner, weight in {text(node): 1.0, "0": 0.5, **self._variables}.items():
-                    yield self._with(node, f"[{inner}]" if node.type == "list" else f"({inner},)"), weight
+                    yield self._with(node, template.format("".join(found.groups()), inner)), weight
 
     def arguments(self) -> Rewrites:
         function = self._site.source.syntax.function(self._site.line)

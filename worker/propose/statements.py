@@ -108,10 +108,11 @@ def _missing(site: Site, statement: Statement, surroundings: Surroundings) -> Ed
             if receiver not in (name, other_name) and name != other_name:
                 options.setdefault(f"{name} = {other_name}", weight * other_weight * 0.2)
     body = text(statement.function)
+    outermost = text(list(ancestors(statement.function, "function_definition"))[-1])
     for empty, adding in language.phrases.collections:
-        for name in re.findall(rf"(\w+)(?:: .+)? :?= (?:{empty})", body):
+        for name in re.findall(rf"(\w+)(?:: .+)? :?= (?:{empty})", outermost):
             # A collection that starts empty and is never filled all but asks for it.
-            filled = adding.format(name, "").partition("(")[0] in body
+            filled = adding.format(name, "").partition("(")[0] in outermost
             options |= {
                 adding.format(name, other): weight * (0.3 if filled else 4)
                 for other, weight in variables.items()

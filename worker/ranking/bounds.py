@@ -30,7 +30,9 @@ def _add(terms: Counter[str], node: Node, sign: int) -> None:
     if node.type == "binary_operator" and operator_of(node) in ("+", "-"):
         _add(terms, node.named_children[0], sign)
         _add(terms, node.named_children[-1], sign if operator_of(node) == "+" else -sign)
-    elif text(node).isdecimal():
+    elif node.type == "parenthesized_expression" and node.named_children:
+        _add(terms, node.named_children[0], sign)
+    elif text(node).removeprefix("-").isdecimal():
         terms[""] += sign * int(text(node))
     else:
         terms[text(node)] += sign
