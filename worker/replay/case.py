@@ -36,14 +36,18 @@ class Case:
 def lay_out(clone: Path, folder: Path, head: str, fix: str, overlay: tuple[str, ...]) -> None:
     """The folder may hold an earlier case, whose unchanged files are then not written again."""
     if not (folder / ".git").exists():
-        start_repository(folder)
-        # The clone's objects are borrowed, but none of its refs, so later commits cannot be reached.
-        objects = git(clone, "rev-parse", "--path-format=absolute", "--git-path", "objects")
-        (folder / ".git/objects/info/alternates").write_text(objects + "\n")
+        start_borrowing(clone, folder)
     git(folder, "reset", "-q", "--hard", head)
     if overlay:
         git(folder, "--literal-pathspecs", "checkout", fix, "--", *overlay)
         commit_all(folder)
+
+
+def start_borrowing(clone: Path, folder: Path) -> None:
+    """A repository with the clone's objects but none of its refs, so later commits cannot be reached."""
+    start_repository(folder)
+    objects = git(clone, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+    (folder / ".git/objects/info/alternates").write_text(objects + "\n")
 
 
 def start_repository(folder: Path) -> None:

@@ -20,6 +20,8 @@ _SITTING_SECONDS = 6 * 3600
 _LONGEST_BRANCH = 30
 _MOST_TEST_FILES = 4
 _MENDING = re.compile(r"fix|test|typo|oops|bug|brok|fail|error|correct|miss|forg[eo]t|wrong|revert|restore", re.I)
+_HOLDS_TESTS = re.compile(r"((?<!conf)test|spec)[^/]*$|(^|/)(tests?|spec|__tests__)/[^/]+\.([cm]?[jt]sx?|rs)$", re.I)
+"""By its name or, for Node and Cargo, by lying directly in the folder of tests."""
 _BATCH = 500
 
 
@@ -82,8 +84,7 @@ def _with_tests(clone: Path, case: Case, base: str) -> Case:
 
 def _holding_tests(paths: tuple[str, ...]) -> tuple[str, ...]:
     code = (path for path in dict.fromkeys(paths) if language_of(path) and is_test_path(path))
-    named = (path for path in code if re.search(r"(?<!conf)test|spec", PurePosixPath(path).name, re.IGNORECASE))
-    return tuple(named)[:_MOST_TEST_FILES]
+    return tuple(filter(_HOLDS_TESTS.search, code))[:_MOST_TEST_FILES]
 
 
 def _base(name: str, commits: dict[str, _Commit], mainline: set[str]) -> str:

@@ -11,7 +11,7 @@ from worker.diffs import unified
 from worker.folders import scratch_folder
 from worker.models.host import Models
 from worker.repair import repair
-from worker.replay.case import Case
+from worker.replay.case import Case, start_borrowing
 from worker.replay.commits import small_fixes
 from worker.replay.failures import request_for, with_targets
 from worker.replay.likeness import same_program
@@ -34,6 +34,8 @@ def replay(clone: Path, request: Request, models: Models | None, most_commits: i
     tried = 0
     with scratch_folder() as scratch:
         folder = scratch / "checkout"
+        start_borrowing(clone, folder)
+        _lend_packages(clone, folder, request.project.folder)
         for tried, case in enumerate(small_fixes(clone, request.project.folder), 1):
             request.progress(f"Looking for failures: commit {tried} of at most {most_commits}, {case.fix[:8]}")
             try:
@@ -48,6 +50,16 @@ def replay(clone: Path, request: Request, models: Models | None, most_commits: i
                 break
     if problems and len(problems) == tried:
         raise problems[0]
+
+
+def _lend_packages(clone: Path, folder: Path, project: str) -> None:
+    """Node looks for packages only beside the code. Sandboxes show today's, read-only, where these links stand."""
+    (folder / ".git/info").mkdir(exist_ok=True)
+    (folder / ".git/info/exclude").write_text("node_modules\n")
+    for place in (Path(project), *Path(project).parents):
+        if (packages := clone / place / "node_modules").is_dir():
+            (folder / place).mkdir(parents=True, exist_ok=True)
+            (folder / place / "node_modules").symlink_to(packages)
 
 
 def _repair(case: Case, clone: Path, folder: Path, request: Request, models: Models | None) -> Replayed | None:

@@ -1,7 +1,7 @@
 import json
 
 from tests.projects import BUGGY, FIXED, TESTS, sargam
-from tests.repositories import commit
+from tests.repositories import commit, write
 
 WORDS = "def shout(word):\n    return word.upper() + '!'\n"
 WORD_TESTS = "from words import shout\ndef test_shout(): assert shout('a') == 'A!'\n"
@@ -30,3 +30,15 @@ def test_a_history_without_failures_says_what_replay_needs(tmp_path):
     done = sargam("replay", cwd=tmp_path)
     assert (done.returncode, "No past failure" in done.stdout) == (0, True)
     assert not (tmp_path / "sargam-replay.html").exists()
+
+
+def test_past_javascript_gets_todays_packages_and_tests_named_only_by_their_folder(tmp_path):
+    code = 'exports.isAdult = (age) => {\n  return age > require("majority");\n};\n'
+    test = 'require("node:test")("adult", () => require("node:assert").ok(require("../ages.js").isAdult(18)));\n'
+    manifest = '{"scripts": {"test": "node --test"}}'
+    commit(tmp_path, {"ages.js": code, "package.json": manifest, ".gitignore": "node_modules/\n"})
+    commit(tmp_path, {"ages.js": code.replace("age >", "age >="), "test/ages.js": test})
+    write(tmp_path, {"node_modules/majority/index.js": "module.exports = 18;\n"})
+    done = sargam("replay", "--json", "--budget", "20", cwd=tmp_path)
+    assert [case["report"]["failing"] for case in json.loads(done.stdout)["cases"]] == [["test/ages.js::adult"]]
+    assert (tmp_path / "node_modules/majority/index.js").exists()
