@@ -13,6 +13,7 @@ from worker.propose.diagnostics import follow_compiler
 from worker.propose.expressions import rewrite_expressions
 from worker.propose.scope import survey
 from worker.propose.statements import edit_statements
+from worker.ranking.crashes import missing_checks
 from worker.report import Origin
 from worker.reproduce import Failure
 from worker.runners.results import COMMAND, COMPILE_ERROR, Result, Run
@@ -174,3 +175,17 @@ def test_a_statement_that_makes_no_difference_is_refused_without_braces_too(line
     source = Source("a.js", b"function f(a, b) {\n  a[0] = b;\n  if (a.length > 1) return true;\n  return false\n}\n")
     candidate = Candidate(Site(source, line, 1, (), True), (source.rewrite(line, new),), 1, Origin("search", ""))
     assert spoils_the_code(candidate) == spoils
+
+
+@pytest.mark.parametrize(
+    ("message", "wanted"),
+    [
+        ('NullPointerException: Cannot invoke "Map.get(Object)" because "sold" is null', "sold == null"),
+        ("NoSuchElementException: ", "stock.isEmpty() sold.isEmpty() name.isEmpty()"),
+        ("AssertionError: expected:<1> but was:<2>", ""),
+    ],
+)
+def test_a_crash_names_the_check_that_is_missing(message, wanted):
+    site = site_at(Source("Store.java", STORE.encode()), "stock.put")
+    target = Result("StoreTest.java::names", "failed", message=message, frames=(("Store.java", site.line),))
+    assert " ".join(missing_checks(site, target)[::2]) == wanted

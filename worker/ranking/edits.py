@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 
+from index.languages import PYTHON
 from index.tokens import spelling
 from worker.branch import Branch
 from worker.candidate import Candidate
 from worker.clues import Clues, words
 from worker.locate import Site
 from worker.ranking import Features, log_odds
+from worker.ranking.crashes import missing_checks
 from worker.reproduce import Failure
 from worker.source import Source
 from worker.syntax import text
@@ -68,6 +70,8 @@ class EditRanker:
         self._literals = {literal.replace("'", '"') for literal in clues.test_literals}
         first = failure.targets[:1]
         self._unset = {name for target in first if "NoneType" in clues.error for name in target.unset}
+        others = () if self._language is PYTHON else first
+        self._checks = [check for target in others for check in missing_checks(site, target)]
         raises_here = any((site.source.path, site.line) in target.frames for target in first)
         self._wrong_arguments = raises_here and bool(re.search(r"TypeError: .* arguments?\b", clues.error))
         self._callee = re.findall(r"^TypeError: (?:[\w.<>]+\.)?(\w+)", clues.error)
@@ -84,6 +88,8 @@ class EditRanker:
         gained, lost = candidate.gained, candidate.lost
         if "NoneType" in self._clues.error and " is " in candidate.new_code and gained["is"] and gained["None"]:
             features |= {"none_check": 1, "checks_what_was_none": not self._unset.isdisjoint(gained)}
+        if any(check in candidate.new_code and check not in candidate.old_code for check in self._checks):
+            features |= {"none_check": 1, "checks_what_was_none": 1}
         features["changes_arguments"] = self._wrong_arguments and bool(gained[","] or lost[","])
         features["calls_another"] = self._wrong_arguments and any(name in self._callee for name in lost)
         features["inserts"], features["deletes"] = not candidate.old_code, not candidate.new_code

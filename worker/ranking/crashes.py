@@ -1,0 +1,27 @@
+"""Which check a crash asks for, in languages whose runners do not report the variables at the crash."""
+
+import re
+
+from worker.locate import Site
+from worker.runners.results import Result
+from worker.syntax import text
+
+_ABSENT = re.compile(r"NullPointerException|Cannot (read|set) propert|nil pointer dereference")
+_EMPTY = re.compile(r"NoSuchElementException|EmptyStackException|(length:?|len is|Size:) 0\b|Reduce of empty array")
+_NAMED = re.compile(r"""because "(?:this\.)?(\w+)" is null|\((?:reading|setting) '(\w+)'\)""")
+
+
+def missing_checks(site: Site, target: Result) -> list[str]:
+    """The tests for null or for emptiness of what the crashing line reaches into."""
+    if target.frames[-1:] != ((site.source.path, site.line),):
+        return []
+    nodes = [node for node in site.source.syntax.nodes(site.line) if node.type in ("attribute", "subscript")]
+    uses = [(text(node.named_children[0]), text(node.named_children[-1])) for node in nodes]
+    if named := _NAMED.search(target.message):
+        uses = [(subject, member) for subject, member in uses if named[1] == subject or named[2] == member]
+    checks = [check for pair in site.source.language.phrases.checks for check in pair]
+    if _ABSENT.search(target.message):
+        checks = [check for check in checks if re.search("null|nil", check)]
+    else:
+        checks = [check for check in checks if _EMPTY.search(target.message) and re.search("len|[Ee]mpty", check)]
+    return [check.format(subject) for subject, _ in uses for check in checks]
