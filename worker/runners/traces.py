@@ -131,7 +131,8 @@ def explained(result: Result, text: str, paths: Paths) -> Result:
 def diagnosed(result: Result, output: str, paths: Paths) -> Result:
     """For a command or a test file that failed as a whole: a compiler's complaints, or else any trace."""
     found = diagnostics(plain(output), paths)
-    if not found or re.search(r"^(--- FAIL|Traceback|test result: FAILED)", output, re.MULTILINE):
+    only_warns = all(words.lower().startswith("warning") for _, words in found) and _ERROR.search(plain(output))
+    if not found or only_warns or re.search(r"^(--- FAIL|Traceback|test result: FAILED)", output, re.MULTILINE):
         return explained(result, output, paths)
     message = "\n".join(f"{path}:{line}: {words}" for (path, line), words in dict.fromkeys(found[:20]))
     frames = tuple(dict.fromkeys(place for place, _ in found[:20]))[::-1]

@@ -36,6 +36,7 @@ def test_a_complaint_points_at_its_line(output, file):
     ("output", "kind", "file"),
     [
         (
+            "src/main/java/shop/Ages.java:3: warning: no comment\n"
             "java.lang.NullPointerException\n\tat shop.Ages.adults(Ages.java:7)\n\tat shop.Ages.main(Ages.java:2)",
             "NullPointerException",
             0,
