@@ -21,7 +21,10 @@ _SLOW = "import time, pytest\n@pytest.mark.parametrize('n', range(500))\ndef tes
 
 def seconds(words: list[str], folder: Path) -> float:
     began = time.monotonic()
-    subprocess.run(words, cwd=folder, env={**os.environ, "SARGAM_HOME": f"{folder}-home"}, capture_output=True)
+    done = subprocess.run(words, cwd=folder, env={**os.environ, "SARGAM_HOME": f"{folder}-home"}, capture_output=True)
+    # Pytest's status is 1 where other tests fail in today's environment.
+    if done.returncode not in ((0,) if words[0] == SARGAM else (0, 1)):
+        raise SystemExit(done.stderr.decode(errors="replace"))
     return time.monotonic() - began
 
 

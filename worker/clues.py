@@ -20,7 +20,7 @@ from worker.syntax import first_line, last_line, text
 from worker.workspace import Workspace
 
 _TESTS_READ = 3
-_WORD = re.compile(r"[A-Za-z_]\w+")
+WORD = re.compile(r"[A-Za-z_]\w+")
 _ASSERTION = re.compile(r"^.*(?:[aA]ssert|\bexpect\(|\braises\(|\bt\.(?:Error|Fatal))", re.MULTILINE)
 _COMMONPLACE = frozenset({*dir(builtins), *keyword.kwlist, "self", "where"})
 
@@ -57,8 +57,8 @@ def words(name: str) -> frozenset[str]:
 @lru_cache(maxsize=2**16)
 def as_entry(line: str) -> tuple[str, str]:
     """A line's first word, and the line with a blank wherever that stands, which a listing's lines share."""
-    key = found[0] if (found := _WORD.search(line)) else ""
-    return key, _WORD.sub(lambda word: "\0" if word[0].lower() == key.lower() else word[0], line) if key else ""
+    key = found[0] if (found := WORD.search(line)) else ""
+    return key, WORD.sub(lambda word: "\0" if word[0].lower() == key.lower() else word[0], line) if key else ""
 
 
 def not_exported(message: str) -> tuple[str, str] | None:

@@ -1,7 +1,6 @@
 """A real llama.cpp server on the loopback, with a Hugging Face model's weights. Its programs must be on PATH."""
 
 import json
-import socket
 import subprocess
 import time
 from collections.abc import Iterator
@@ -12,6 +11,8 @@ import gguf
 import requests
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
+
+from tests.ports import free_port
 
 
 def convert(name: str, path: Path) -> None:
@@ -52,8 +53,7 @@ def convert(name: str, path: Path) -> None:
 @contextmanager
 def serving(model: Path, options: str) -> Iterator[tuple[str, int]]:
     """The server's address and its process id."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     options += f" --host 127.0.0.1 --port {port} --seed 1 --log-disable"
     with subprocess.Popen(["llama-server", "--model", model, *options.split()]) as process:
         try:

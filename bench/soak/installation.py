@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import socket
 import subprocess
 import threading
 import time
@@ -20,6 +19,7 @@ from examples.loopback.hub import Hub
 from examples.loopback.world import Pull, Repository
 from tests.bot.jobs.shop import BASE, NO_PLUGINS, RED
 from tests.databases import Postgres
+from tests.ports import free_port
 
 _DISK = "256m"
 
@@ -77,8 +77,7 @@ class Installation:
             if self._workers:
                 self.postgres = self._stack.enter_context(Postgres(durable=True))
                 self._settings["database_url"] = self.postgres.new_database()
-            with socket.create_server(("127.0.0.1", 0)) as free:
-                port = free.getsockname()[1]
+            port = free_port()
             self.front = self.add("serve", "--port", str(port), *["--no-repairs"] * bool(self._workers))
             self.wait_for(self.front.up.is_set)
             for _ in range(self._workers):

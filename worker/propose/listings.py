@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Callable
 from operator import countOf
 
-from worker.clues import Clues, as_entry, words
+from worker.clues import WORD, Clues, as_entry, words
 from worker.locate import Site
 from worker.propose.statements import Edits
 from worker.source import Edit
 from worker.syntax import text
 
-_WORD = re.compile(r"[A-Za-z_]\w+")
 _ALTERNATIVES = re.compile(r"\((?:\?:)?((?:\w+\|)+\w+)\)")
 _ABSENT = re.compile(r"(?:attribute|import name|KeyError:|AttributeError:) '?(\w+)'?(?:\s|$)")
 _LOOKED_AT = 6
@@ -30,10 +29,10 @@ def extend_listing(site: Site, clues: Clues) -> Edits:
 def _newcomers(members: list[str], listing: str, clues: Clues) -> dict[str, float]:
     """Words from the error and the test that the listing lacks, spelt as its members are, each with a share."""
     case: Callable[[str], str] = str.upper if all(map(str.isupper, members)) else str
-    weights = Counter({case(word): 1.0 for word in sorted(set(_WORD.findall(" ".join(clues.test_literals))))[:80]})
+    weights = Counter({case(word): 1.0 for word in sorted(set(WORD.findall(" ".join(clues.test_literals))))[:80]})
     weights.update({word: 6.0 for word in weights if words(word) & clues.title_words})
     weights.update({case(word): 60.0 for word in (*_ABSENT.findall(clues.error), *clues.newcomers)})
-    present = set(_WORD.findall(listing))
+    present = set(WORD.findall(listing))
     weights = Counter({word: weight for word, weight in weights.items() if word not in present})
     return {word: weight / max(weights.total(), 10) for word, weight in weights.most_common(12)}
 
@@ -69,8 +68,8 @@ def _types(site: Site, clues: Clues) -> Edits:
         if text(call.named_children[0]) != "isinstance" or len(arguments) != 2:
             continue
         known = text(arguments[1]).strip("()")
-        at_hand = source.language.builtins | set(_WORD.findall("\n".join(source.lines)))
-        named = set(_WORD.findall(f"{clues.test} {clues.error}")) & at_hand - set(_WORD.findall(site.code))
+        at_hand = source.language.builtins | set(WORD.findall("\n".join(source.lines)))
+        named = set(WORD.findall(f"{clues.test} {clues.error}")) & at_hand - set(WORD.findall(site.code))
         kinds = {name for name in named if name[0].isupper() or isinstance(getattr(builtins, name, None), type)}
         for name in sorted(kinds - {"None", "True", "False"})[:20]:
             code = source.syntax.splice(site.line, (arguments[1], f"({known}, {name})"))

@@ -1,7 +1,6 @@
 """Faults that the soak meets by chance, each on purpose."""
 
 import shutil
-import socket
 import subprocess
 
 import pytest
@@ -11,11 +10,11 @@ from bot.store.tables import Offer, Run
 from examples.loopback.bot import Bot
 from tests.bot.jobs.shop import LOG, RED, answers, assert_suggests, check_text, installed, rows
 from tests.databases import database_url, postgres  # noqa: F401
+from tests.ports import free_port
 
 
 def fixed_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return "serve", "--port", str(free.getsockname()[1])
+    return "serve", "--port", str(free_port())
 
 
 def test_a_job_that_kills_its_worker_is_given_up_visibly(hub, tmp_path):

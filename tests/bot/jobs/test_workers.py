@@ -1,6 +1,5 @@
 """Each of these needs servers of its own."""
 
-import socket
 import subprocess
 
 import pytest
@@ -20,14 +19,14 @@ from tests.bot.jobs.shop import (
     rows,
 )
 from tests.databases import postgres  # noqa: F401
+from tests.ports import free_port
 
 
 def test_a_server_fetches_what_it_missed_and_resumes_what_it_was_stopped_in(hub, tmp_path):
     shop = installed(hub, "team/shop")
     pull = shop.open_pull(RED | {"test_total.py": f"import time\ntime.sleep(0.5)\n{TOTAL_TEST}"})
     pull.fail_actions({"test": LOG})
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        serve = ("serve", "--port", str(free.getsockname()[1]))
+    serve = ("serve", "--port", str(free_port()))
     hub.hooks.url = f"http://127.0.0.1:{serve[2]}/webhook"
     with Bot(hub, tmp_path / "home", serve) as bot:
         bot.wait_for(pull.own_checks)
