@@ -13,7 +13,7 @@ from worker.candidate import Candidate
 from worker.clues import Clues
 from worker.locate import Site
 from worker.ranking import Features, log_odds
-from worker.ranking.bounds import same_bounds
+from worker.ranking.bounds import keeps_the_old_case, same_bounds
 from worker.ranking.survivors import Survivor, asked_for, distinct_failures, survivor_features
 from worker.reproduce import Failure
 
@@ -53,7 +53,7 @@ def judge(
         weighed.append((math.exp(log_odds("survivor", features)), survivor, features))
     total = 1 + sum(odds for odds, _, _ in weighed)
     judged = []
-    weighed.sort(key=lambda entry: -entry[0])
+    weighed.sort(key=lambda entry: (any(_says_better(other, entry[1]) for other in survivors), -entry[0]))
     for _, survivor, features in weighed:
         agreements = tuple(_agreement(other, survivor, failure) for _, other, _ in weighed)
         support = sum(odds * share for (odds, _, _), share in zip(weighed, agreements, strict=True))
@@ -95,6 +95,16 @@ def _agreement(other: Survivor, own: Survivor, failure: Failure) -> float:
     return by_place * (1 if likeness is None else likeness)
 
 
+def _says_better(other: Survivor, own: Survivor) -> bool:
+    """Whether the other keeps a case that this one drops, or deletes the line that this one only makes idle."""
+    deletes = (
+        other.candidate.site is own.candidate.site and bool(own.candidate.new_code) and not other.candidate.new_code
+    )
+    return keeps_the_old_case(other.candidate, own.candidate) or (
+        deletes and own.behaviour.likeness(other.behaviour) == 1
+    )
+
+
 def _same_function(*candidates: Candidate) -> bool:
     one, other = (each.site.source.syntax.function(each.site.line) for each in candidates)
     return one == other
@@ -113,6 +123,7 @@ def _elaborates(other: Candidate, candidate: Candidate) -> bool:
         other is candidate
         or moved
         or same_bounds(other, candidate)
+        or keeps_the_old_case(candidate, other)
         or ((includes or same_check) and _same_place(other, candidate))
     )
 

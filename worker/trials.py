@@ -36,8 +36,13 @@ class Tally:
     by_site: Counter[Site] = field(default_factory=Counter)
     by_stage: Counter[Stage] = field(default_factory=Counter)
     """These two count the candidates that ran a test."""
+    refused: Counter[Site] = field(default_factory=Counter)
+    """Those that a compiler of types turned down."""
     seconds: float = 0.0
     """The wall time during which at least one lane was testing."""
+
+    def share_compiling(self, site: Site) -> float:
+        return (self.by_site[site] + 10) / (self.by_site[site] + self.refused[site] + 10)
 
 
 class Trials:
@@ -113,6 +118,7 @@ class Trials:
         with self._lock:
             counted = screening != "invalid" and not patient
             tally.by_site[candidate.site] += counted
+            tally.refused[candidate.site] += screening == "invalid" and lane.batch > 1
             tally.by_stage[candidate.origin.stage] += counted
         if screening == "hung" and not patient:
             self._frontier.defer(Retry(candidate), candidate.prior / 2000)

@@ -59,10 +59,12 @@ def dead_statements(function: Node) -> int:
 def _idle(node: Node) -> bool:
     """An operation or an assignment that changes nothing, or an early return of what would be returned anyway."""
     if node.type in ("binary_operator", "comparison_operator"):
-        return bool(re.search(r"\s([-+] 0|\*\*? 1|[=!]==? ([Tt]rue|[Ff]alse))$", text(node)))
+        return bool(re.search(r"\s([-+] 0|\*\*? 1|[=!]==? ([Tt]rue|[Ff]alse))$|^(0 \+|1 \*) ", text(node)))
     if node.type == "assignment":
         left, _, right = text(node).removesuffix(";").partition(" = ")
         return left == right
+    if node.type == "expression_statement" and text(node).endswith(";"):
+        return [part.type for part in node.named_children] in (["identifier"], ["attribute"], ["subscript"])
     if node.type == "sequence_expression":
         # JavaScript's comma throws away what stands before it.
         return "assignment" not in node.named_children[0].type

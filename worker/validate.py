@@ -74,7 +74,7 @@ class _Review:
         while True:
             rejected = {key for key, (_, verdict) in findings.verdicts.items() if not verdict.passed}
             standing = [
-                Survivor(self._frontier.proposals(found), behaviour)
+                Survivor(self._frontier.proposals(found), behaviour, findings.tally.share_compiling(found.site))
                 for found, behaviour in list(findings.tally.passing)
                 if found.key not in rejected and funnel.within_reach(found.site) == failure.targets
             ]

@@ -62,7 +62,12 @@ JAVA = Language(
         | {"String.valueOf({0})": 0.3, "new ArrayList<>({0})": 0.2},
         suffixes={".trim()": 1, ".toLowerCase()": 1, ".toUpperCase()": 0.4, ".size()": 0.5, ".length()": 0.5}
         | {".length": 0.4, ".toString()": 0.4, ".get(0)": 0.4, "[0]": 0.3, ".substring(1)": 0.4},
-        checks=(("{0} == null", "{0} != null"), ("{0}.isEmpty()", "!{0}.isEmpty()"), ("{0} == 0", "{0} > 0")),
+        checks=(
+            ("{0} == null", "{0} != null"),
+            ("{0}.isEmpty()", "!{0}.isEmpty()"),
+            ("{0} == 0", "{0} > 0"),
+            ("{0}.length == 0", "{0}.length > 0"),
+        ),
         empties=("null", "0", "1", '""', "true", "false"),
         bounds=("Math.max({1}, {0})", "Math.min({1}, {0})"),
         slices=("{0}.substring({1})", "{0}.subList({1}, {0}.size())", "Arrays.copyOf({0}, {1})"),

@@ -7,6 +7,7 @@ import pytest
 
 from tests import toolchains
 from worker.candidate import Candidate
+from worker.clues import Clues
 from worker.guards import hides_the_failure, spoils_the_code
 from worker.locate import Site
 from worker.propose.diagnostics import follow_compiler
@@ -14,6 +15,7 @@ from worker.propose.expressions import rewrite_expressions
 from worker.propose.scope import survey
 from worker.propose.statements import edit_statements
 from worker.ranking.crashes import missing_checks
+from worker.ranking.survivors import Behaviour, Survivor, survivor_features
 from worker.report import Origin
 from worker.reproduce import Failure
 from worker.runners.results import COMMAND, COMPILE_ERROR, Result, Run
@@ -181,11 +183,24 @@ def test_a_statement_that_makes_no_difference_is_refused_without_braces_too(line
     ("message", "wanted"),
     [
         ('NullPointerException: Cannot invoke "Map.get(Object)" because "sold" is null', "sold == null"),
-        ("NoSuchElementException: ", "stock.isEmpty() sold.isEmpty() name.isEmpty()"),
+        ("NoSuchElementException: ", "sold.isEmpty() sold.length == 0"),
         ("AssertionError: expected:<1> but was:<2>", ""),
     ],
 )
 def test_a_crash_names_the_check_that_is_missing(message, wanted):
     site = site_at(Source("Store.java", STORE.encode()), "stock.put")
     target = Result("StoreTest.java::names", "failed", message=message, frames=(("Store.java", site.line),))
-    assert " ".join(missing_checks(site, target)[::2]) == wanted
+    assert " ".join(check for check in missing_checks(site, target)[::2] if "sold" in check) == wanted
+    assert "stock == null" not in missing_checks(site, target)
+
+
+@pytest.mark.parametrize(("new", "idle"), [("return ages;", True), ("return count + 1;", False)])
+def test_returning_the_input_leaves_the_functions_work_idle(new, idle):
+    site = site_at(Source("ages.js", PROGRAMS["ages.js"]["ages.js"].encode()), "return count")
+    candidate = Candidate(site, (site.source.rewrite(site.line, new),), 1, Origin("search", ""))
+    clues = Clues("", "", "", *[NOTHING] * 5)
+    failure = Failure(Run(), (Result("ages.test.js::adults", "failed"),))
+    features = survivor_features(
+        Survivor([candidate], Behaviour()), 0.01, failure, clues, SimpleNamespace(stated=False)
+    )
+    assert ("leaves_idle" in features) == idle

@@ -111,7 +111,7 @@ class Line:
             left, right = text(node.named_children[0]), text(node.named_children[-1])
             if right.isdecimal() and (sign := _WIDENED.get(operator_of(node)[:2])):
                 # One value is singled out, where all up to the next were meant.
-                yield self._with(node, f"{left} {sign} {int(right) + 1}"), 0.3
+                yield self._with(node, f"{left} {sign} {int(right) + 1}"), 1 if right == "0" else 0.3
 
     def names(self) -> Rewrites:
         for node in filter(is_variable, self._nodes):

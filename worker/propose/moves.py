@@ -50,14 +50,20 @@ def _shifts(site: Site, statement: Statement) -> Edits:
         yield Edit(first, last_line(passed) + 1, (*following, *gap, *lines)), 0.004 / steps**2
         passed, steps = passed.next_named_sibling, steps + 1
     # Where a line closes the block, it changes places with the statement that leaves the block or enters it.
-    if before and not after:
+    if before and not after and (not closing or source.line(stop).strip() == "}"):
         moved = (*source.lines[stop - 1 : stop - 1 + closing], *(line.removeprefix(unit) for line in lines))
         yield Edit(first, stop + closing, moved), 0.006
-    if before and before.type in ("if_statement", "for_statement", "while_statement", "with_statement"):
+    is_block = before and before.type in ("if_statement", "for_statement", "while_statement", "with_statement")
+    if before and is_block and (not closing or source.line(last_line(before)).strip() == "}"):
         start = last_line(before) if closing else first
         closed = source.lines[start - 1 : start - 1 + closing]
         yield Edit(start, stop, (*(unit + line if line else line for line in lines), *closed)), 0.004
-    if node.type == "if_statement" and not node.child_by_field_name("alternative") and len(lines) < 8:
+    if (
+        node.type == "if_statement"
+        and not node.child_by_field_name("alternative")
+        and len(lines) < 8
+        and (not closing or lines[-1].strip() == "}")
+    ):
         inner = lines[len(statement.lines) : len(lines) - closing]
         yield Edit(first, stop, tuple(line.removeprefix(unit) for line in inner)), 0.002
 

@@ -12,10 +12,11 @@ _NAMED = re.compile(r"""because "(?:this\.)?(\w+)" is null|\((?:reading|setting)
 
 
 def missing_checks(site: Site, target: Result) -> list[str]:
-    """The tests for null or for emptiness of what the crashing line reaches into."""
-    if target.frames[-1:] != ((site.source.path, site.line),):
+    """The tests for null or for emptiness of what the crashing line reaches into, if the site comes before it."""
+    syntax, (path, line) = site.source.syntax, target.frames[-1] if target.frames else ("", 0)
+    if path != site.source.path or line < site.line or syntax.function(line) != syntax.function(site.line):
         return []
-    nodes = [node for node in site.source.syntax.nodes(site.line) if node.type in ("attribute", "subscript")]
+    nodes = [node for node in syntax.nodes(line) if node.type in ("attribute", "subscript")]
     uses = [(text(node.named_children[0]), text(node.named_children[-1])) for node in nodes]
     if named := _NAMED.search(target.message):
         uses = [(subject, member) for subject, member in uses if named[1] == subject or named[2] == member]

@@ -27,6 +27,8 @@ _TEXTBOOK = 0.25
 They are fitted on history, where slips that tests catch at once seldom get as far as a commit. Where
 little code ran, such slips are the rule, and an edit keeps all of its estimate.
 """
+_ASKED_FOR = 10
+"""How much likelier the check is that a crash asks for, as fitted for Python's `checks_what_was_none`."""
 _MINED = ("counted", "replayed", "inserted")
 
 
@@ -79,6 +81,8 @@ class EditRanker:
     def weighed(self, candidate: Candidate) -> Candidate:
         odds = math.exp(log_odds("edit", self.features(candidate)))
         own = sum(vote for family, vote in candidate.votes.items() if family not in _MINED)
+        if any(check in candidate.new_code and check not in candidate.old_code for check in self._checks):
+            odds, own = odds * _ASKED_FOR, own * _ASKED_FOR
         return replace(
             candidate, likelihood=min(odds / (1 + odds) + min(max(candidate.site.littleness, _TEXTBOOK), 1) * own, 0.95)
         )
@@ -88,8 +92,6 @@ class EditRanker:
         gained, lost = candidate.gained, candidate.lost
         if "NoneType" in self._clues.error and " is " in candidate.new_code and gained["is"] and gained["None"]:
             features |= {"none_check": 1, "checks_what_was_none": not self._unset.isdisjoint(gained)}
-        if any(check in candidate.new_code and check not in candidate.old_code for check in self._checks):
-            features |= {"none_check": 1, "checks_what_was_none": 1}
         features["changes_arguments"] = self._wrong_arguments and bool(gained[","] or lost[","])
         features["calls_another"] = self._wrong_arguments and any(name in self._callee for name in lost)
         features["inserts"], features["deletes"] = not candidate.old_code, not candidate.new_code

@@ -11,8 +11,10 @@ from index.tokens import spelling
 from worker.branch import Branch
 from worker.candidate import Candidate
 from worker.clues import Clues
+from worker.propose.scope import parameter_names
 from worker.ranking import Features
 from worker.reproduce import Failure
+from worker.syntax import text, walk
 from worker.usage import unread
 
 _LEAST_SAMPLES = 5
@@ -50,6 +52,8 @@ class Survivor:
     proposals: Sequence[Candidate]
     """Each source's proposal of the one candidate, likeliest first."""
     behaviour: Behaviour
+    share_compiling: float = 1.0
+    """Of the site's candidates. The fix is among those, so the chance that was given to the rest goes to them."""
 
     @property
     def candidate(self) -> Candidate:
@@ -57,7 +61,7 @@ class Survivor:
 
     @property
     def prior(self) -> float:
-        return sum(proposal.prior for proposal in self.proposals)
+        return sum(proposal.prior for proposal in self.proposals) / self.share_compiling
 
 
 def survivor_features(survivor: Survivor, accidents: float, failure: Failure, clues: Clues, branch: Branch) -> Features:
@@ -139,7 +143,18 @@ def _meaningful(candidate: Candidate, tokens: Counter[str]) -> int:
 def _idleness(candidate: Candidate) -> tuple[bool, bool]:
     """Whether it leaves a variable unread, and whether it reads one that was."""
     idle, idle_after = map(unread, candidate.functions) if candidate.functions else (set(), set())
-    return bool(idle_after - idle), bool(idle - idle_after)
+    return bool(idle_after - idle) or _returns_its_input(candidate), bool(idle - idle_after)
+
+
+def _returns_its_input(candidate: Candidate) -> bool:
+    """Whether a parameter becomes the function's only result, in place of the variable that the function works on."""
+    old, new = (re.fullmatch(r"\s*return (\w+);?\s*", code) for code in (candidate.old_code, candidate.new_code))
+    if not old or not new or not candidate.functions:
+        return False
+    function = candidate.functions[0]
+    given = parameter_names(function)
+    is_only = sum(node.type == "return_statement" for node in walk(function)) == 1
+    return is_only and new[1] in given and old[1] not in given and len(re.findall(rf"\b{old[1]}\b", text(function))) > 2
 
 
 def _takes_back(candidate: Candidate, branch: Branch) -> bool:

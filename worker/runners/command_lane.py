@@ -132,6 +132,7 @@ class CommandLane:
             if trace:
                 affordable = start_up * (len(tests) if self._runner.selects else 1) < _RETRACING_SECONDS
                 content = with_imports(source, content, keep_lines=True)
+                content = self._runner.sampled(source, Source(path, content), edits[0].first)
                 marking = Marking([Source(path, content)] if source.language.marker else [])
                 return self._trace(marking, tests, limits, sum(limits), {path: content}) if affordable else None
             if builds := self._builds({path: content}, tests):
@@ -253,7 +254,8 @@ class CommandLane:
         imported = results.pop("", Result("", "passed")).lines
         covered = {path for result in results.values() for path, _ in result.lines}
         constants = _outside_functions(source for source in marking.sources if source.path in covered and not files)
-        return Run(results, True, 0, time.monotonic() - began, import_lines=(*imported, *constants))
+        samples = {key: outcomes for result in results.values() for key, outcomes in result.samples.items()}
+        return Run(results, True, 0, time.monotonic() - began, import_lines=(*imported, *constants), samples=samples)
 
     def _command(
         self, files: Files, seconds: float, job: Job, silence: float | None = None, processor: float | None = None

@@ -31,6 +31,8 @@ class Result:
     """In a traced run, the lines covered, ending with the one that ran last."""
     makers: tuple[Line, ...] = ()
     """In a traced run, the lines that returned the value which the failed comparison saw, earliest first."""
+    samples: Mapping[str, tuple[str, str]] = field(default_factory=dict, compare=False)
+    """Its share of `Run.samples`, where tests are traced one by one."""
 
     @property
     def hung(self) -> bool:

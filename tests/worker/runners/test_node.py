@@ -8,6 +8,7 @@ import pytest
 
 from tests.repositories import commit
 from tests.toolchains import JAVASCRIPT, request
+from worker.ranking.survivors import Behaviour
 from worker.reproduce import reproduce
 from worker.workspace import open_workspace
 
@@ -42,9 +43,9 @@ def project(folder, script, heading, suite=SUITE):
     return open_workspace(folder, request(budget=120))
 
 
-def screened(workspace, condition):
+def screened(workspace, condition, trace=False):
     edit = workspace.source("ages.js").rewrite(4, f"if ({condition}) {{")
-    return workspace.lanes[0].swap("ages.js", [edit], [TEST], [0.3], new=True)
+    return workspace.lanes[0].swap("ages.js", [edit], [TEST], [0.3], new=True, trace=trace)
 
 
 @pytest.mark.parametrize("name", PROJECTS)
@@ -68,3 +69,13 @@ def test_a_test_that_needs_the_real_runner_is_screened_by_the_command(tmp_path):
     with project(tmp_path, *PROJECTS["node, required"], suite) as workspace:
         assert reproduce(workspace).names == (TEST,)
         assert screened(workspace, "age >= 18").passed == [TEST]
+
+
+@pytest.mark.parametrize("name", ["node, imported", "mocha, required"])
+def test_inputs_like_the_tests_tell_which_candidates_behave_alike(tmp_path, name):
+    with project(tmp_path, *PROJECTS[name]) as workspace:
+        reproduce(workspace)
+        conditions = ("age >= 18", "age > 17", "age % 2 == 0")
+        one, same, other = (Behaviour(samples=screened(workspace, each, trace=True).samples) for each in conditions)
+    assert one.likeness(same) == 1
+    assert one.likeness(other) < 1

@@ -2,7 +2,7 @@
 //
 // Arguments: the framework, and the words that the project gives it. Each question is a line of JSON with test files
 // and a pattern for names. The answer goes to descriptor 3: a space once the tests begin, the coverage markers as they
-// come, and the framework's report as the end of the line.
+// come, and then, each after a tab, the framework's report and any samples.
 import { readFileSync, writeSync } from "node:fs";
 import { createRequire, register } from "node:module";
 import { resolve } from "node:path";
@@ -11,6 +11,7 @@ import { pathToFileURL } from "node:url";
 import { types } from "node:util";
 
 import { collect, run } from "./node_test.cjs";
+import { listen, samples } from "./sampling.mjs";
 
 const MOST_BYTES = 600e6;
 const MOST_LEFTOVERS = 20;
@@ -79,8 +80,9 @@ for await (const question of createInterface({ input: process.stdin })) {
   Atomics.add(generation, 0, 1);
   if (framework !== "jest") ownModules().forEach((path) => delete require.cache[path]);
   for (const name of Object.keys(globalThis)) if (name.startsWith("@")) delete globalThis[name];
+  listen();
   const report = await frameworks[framework](JSON.parse(question)).catch(() => null);
-  answer(`\t${JSON.stringify(report)}\n`);
+  answer(`\t${JSON.stringify(report)}\t${JSON.stringify(samples())}\n`);
   if (process.memoryUsage.rss() > MOST_BYTES || process.getActiveResourcesInfo().length > MOST_LEFTOVERS) break;
 }
 process.exit();

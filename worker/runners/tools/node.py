@@ -6,8 +6,11 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
 
 from worker.project import Command
 from worker.runners.results import Result, file_of
@@ -15,11 +18,15 @@ from worker.runners.shell import Files, Outcome, Shell
 from worker.runners.tools.compiled import CompiledRunner, ended
 from worker.runners.tools.runner import Job, Record, name_of, records
 from worker.sandbox.snapshot import Snapshot
+from worker.source import Source
+from worker.syntax import ancestors, text
 
 _STATUSES: dict[str, Literal["passed", "failed", "skipped"]] = {"passed": "passed", "failed": "failed"}
 _REPORTING = ("--test-reporter", "--test-reporter-destination")
 _TAKES_A_VALUE = ("--import", "--require", "-r", "--loader", "--experimental-loader", "--env-file", "--conditions")
 _START_SECONDS = 20
+_SAMPLES = TypeAdapter(dict[str, tuple[str, str]])
+_SCOPES = ("function_definition", "class_definition", "block")
 
 
 class NodeRunner(CompiledRunner, ABC):
@@ -82,8 +89,23 @@ class NodeRunner(CompiledRunner, ABC):
             processor=seconds,
             question=json.dumps(question),
         )
-        found = [result for result in self.results(outcome.output.partition("\t")[2]) if result.test in tests]
+        _, report, sampled, *_ = *outcome.output.split("\t"), "", ""
+        found = [result for result in self.results(report) if result.test in tests]
+        with suppress(ValidationError):
+            found = [replace(result, samples=_SAMPLES.validate_json(sampled)) for result in found]
         return ended(found, tests, outcome)
+
+    def sampled(self, before: Source, after: Source, line: int) -> bytes:
+        """Only for a plain function at the top of its file, whose text means the same at the end of the file."""
+        old, new = before.syntax.function(line), after.syntax.function(line)
+        if not old or not new or new.parent is None or any(ancestors(new.parent, *_SCOPES)):
+            return after.content
+        header = re.match(r"(?:function\s*\w*\s*)?\(([\w\s,]+)\)\s*(?:=>\s*)?\{", text(new))
+        if not header:
+            return after.content
+        hearing = f"{header[0]} globalThis.sargamHear?.([{header[1]}]);{text(new)[header.end() :]}"
+        code = "\n".join(after.lines).replace(text(new), hearing, 1)
+        return f"{code}\n;globalThis.sargamFunctions = [{text(old)}, {text(new)}];\n".encode()
 
     def _screen_words(self) -> tuple[Command, Command] | None:
         """Node's options and the framework's."""

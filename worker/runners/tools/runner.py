@@ -15,6 +15,7 @@ from worker.runners.results import Line, Result
 from worker.runners.shell import Outcome, Shell
 from worker.runners.traces import Paths, diagnosed, explained
 from worker.sandbox.snapshot import Snapshot
+from worker.source import Source
 
 STOPPED = "Stopped"
 
@@ -80,6 +81,10 @@ class Runner:
         settings = {"results": str(shell.results), "tests": tests, "hang": job.hang, "trace": job.trace}
         variables = {"SARGAM_UNITTEST": json.dumps({**settings, "stop": job.until_failure})}
         return variables | {"DJANGO_TEST_PROCESSES": "1"} | ({"RUST_TEST_NOCAPTURE": "1"} if job.trace else {})
+
+    def sampled(self, before: Source, after: Source, line: int) -> bytes:
+        """The edited file, made to give `Run.samples` for the function at this line if the runner can."""
+        return after.content
 
     def readable(self, output: str) -> str:
         """The output without whatever our own options added to it."""
