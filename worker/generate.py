@@ -105,7 +105,10 @@ class _Asker:
     def _modify(self, sites: list[Site], generated: bool) -> None:
         """Has the editor refine the suspect lines themselves, or the generator's best lines for them."""
         drafts = [(site, draft) for site in sites for draft in (self._drafts[site] if generated else [site.code])]
-        items = [{**_around(site, site.line + 1), "line": site.code, "draft": draft} for site, draft in drafts]
+        hint = f"{self._clues.intent}\n{self._clues.error}"
+        items = [
+            {**_around(site, site.line + 1), "line": site.code, "draft": draft, "hint": hint} for site, draft in drafts
+        ]
         origin = Origin("modify", "the editor")
         for (site, _), lines in zip(drafts, self._ask("editor", items, _ALTERNATIVES) if items else (), strict=True):
             self._add(_replacements(site, lines, origin, 0.008 if generated else 0.025))

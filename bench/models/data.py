@@ -60,6 +60,7 @@ def fixes_of(clone: Path) -> list[dict[str, Any]]:
             "path": edit.path,
             "commit": commit.sha[:12],
             "is_fix": commit.is_fix,
+            "intent": fix.intent,
             "edits": code_edits(commit),
             "above": fix.line.above,
             "bug": fix.bug,
@@ -74,7 +75,8 @@ def fixes_of(clone: Path) -> list[dict[str, Any]]:
 
 
 def fix_of(record: dict[str, Any]) -> Fix:
-    return Fix(Line(record["above"], record["fixed"], record["below"]), record["bug"], record.get("mistakes", ()))
+    line = Line(record["above"], record["fixed"], record["below"])
+    return Fix(line, record["bug"], record["mistakes"], record["intent"])
 
 
 def gather(folder: Path, clones: list[Path]) -> None:

@@ -15,4 +15,4 @@ def mean(values: Sequence[float]) -> str:
 
 
 def gain(after: Sequence[float], before: Sequence[float]) -> str:
-    return mean([new - old for new, old in zip(after, before, strict=True)])
+    return mean([float(new) - old for new, old in zip(after, before, strict=True)])

@@ -29,7 +29,7 @@ ROWS = {
     "search + generate": (GENERATE, SEARCH),
     "search + generate + modify": (GENERATE, SEARCH, MODIFY, REFINE),
 }
-WEIGHTS = (0.03, 0.1, 0.3, 1, 3)
+WEIGHTS = (0.01, 0.03, 0.1, 0.3, 1, 3)
 FAINT = 1e-3
 
 
@@ -40,8 +40,6 @@ class Pool:
     repository: str
     chances: np.ndarray
     ranks: np.ndarray
-    likelihood: np.ndarray
-    """The logarithm of the generator's, whichever stage made the candidate."""
     traits: np.ndarray
     is_right: np.ndarray
 
@@ -52,12 +50,12 @@ class Pool:
 
 
 def pool(result: Result, stages: Sequence[int], generated: str = "generated") -> Pool:
-    bug, (_, edited), *refined = lex(result["bug"]), *result["refined"]
+    bug, edited, *refined = lex(result["bug"]), *result["modified"]["lines"]
     offers = {
-        GENERATE: result[generated],
+        GENERATE: result[generated]["lines"],
         SEARCH: result["search"][:SEARCHED],
         MODIFY: edited,
-        REFINE: [offer for _, lines in refined for offer in lines[:2]],
+        REFINE: [offer for lines in refined for offer in lines[:2]],
     }
     chances: dict[tuple[str, ...], np.ndarray] = defaultdict(lambda: np.zeros(len(offers)))
     for stage in stages:
@@ -66,14 +64,11 @@ def pool(result: Result, stages: Sequence[int], generated: str = "generated") ->
         total = sum(chance for _, chance in fresh) if stage == GENERATE else 1
         for words, chance in fresh:
             chances[words][stage] += chance / total
-    likelihoods = {lex(line): chance for line, chance in (*result["scores"], *result["generated"], *result[generated])}
     table = np.array(list(chances.values())).reshape(-1, len(offers))
-    likelihood = np.log([likelihoods.get(words, 0) + 1e-20 for words in chances])
     return Pool(
         result["case"].split()[0],
         table,
         np.where(table > 0, 1 / (1 + (-table).argsort(0).argsort(0)), 0),
-        likelihood - likelihood.max(initial=-math.inf),
         np.array([traits(bug, words, result["intent"]) for words in chances]).reshape(-1, 3),
         np.array([words == lex(result["fixed"]) for words in chances], bool),
     )
@@ -90,17 +85,17 @@ Way = Callable[[list[Pool]], tuple[Scorer, object]]
 """Tunes on some cases, and also gives the settings that it found."""
 
 
-def from_grid(score: Callable[[Pool, np.ndarray, float], np.ndarray], powers: Sequence[float] = (0,)) -> Way:
+def from_grid(table: Callable[[Pool], np.ndarray]) -> Way:
     def tune(pools: list[Pool]) -> tuple[Scorer, object]:
-        grid = [(np.array([g, 1, m, r]), power) for g, m, r, power in product(WEIGHTS, WEIGHTS, (0, 0.03), powers)]
-        best = max(grid, key=lambda setting: sum(1 / each.place(score(each, *setting)) for each in pools))
-        return lambda each: score(each, *best), best
+        grid = [np.array([g, 1, m, r]) for g, m, r in product(WEIGHTS, WEIGHTS, (0, 0.03, 0.3))]
+        best = max(grid, key=lambda weights: sum(1 / each.place(table(each) @ weights) for each in pools))
+        return lambda each: table(each) @ best, best
 
     return tune
 
 
 def features(each: Pool) -> np.ndarray:
-    return np.column_stack([np.log1p(each.chances / FAINT), each.likelihood, each.traits])
+    return np.column_stack([np.log1p(each.chances / FAINT), each.traits])
 
 
 def fitted(pools: list[Pool]) -> tuple[Scorer, object]:
@@ -124,11 +119,8 @@ def fitted(pools: list[Pool]) -> tuple[Scorer, object]:
 
 
 WAYS: dict[str, Way] = {
-    "by rank": from_grid(lambda each, weights, _: each.ranks @ weights),
-    "by probability": from_grid(lambda each, weights, _: each.chances @ weights),
-    "by probability, rescored": from_grid(
-        lambda each, weights, power: each.chances @ weights * np.exp(power * each.likelihood), (0.1, 0.25, 0.5)
-    ),
+    "by rank": from_grid(lambda each: each.ranks),
+    "by probability": from_grid(lambda each: each.chances),
     "fitted": fitted,
 }
 
@@ -149,8 +141,8 @@ def show(name: str, found: list[float], baseline: list[float] | None = None) -> 
 
 
 def main(folder: Path) -> None:
-    searched = saved(folder / "search.jsonl")
-    results = [{**searched[case], **result} for case, result in saved(folder / "models.jsonl").items()]
+    searched, generated, modified = (saved(folder / f"{name}.jsonl") for name in ("search", "generate", "modify"))
+    results = [searched[case] | generated[case] | result for case, result in modified.items()]
     print(len(results), "changes,", sum(result["is_fix"] for result in results), "with a subject that says fix")
     for name, stage in (("search alone", SEARCH), ("editor alone", MODIFY)):
         show(name, [(each := pool(result, [stage])).place(each.chances[:, stage]) for result in results])
@@ -163,15 +155,26 @@ def main(folder: Path) -> None:
             previous = found
         print("  tuned on all:", way([each for each in some if each.is_right.any()])[1])
 
-    fifth = [result for result in results if "more" in result]
+    _, both, _ = ROWS.values()
+    _, tuning, every = pools.values()
+    print("fitted, against search + generate with a wider beam")
+    wider = places(fitted, tuning, [pool(result, both, "wider") for result in results])
+    show("the wider beam", wider)
+    show("the narrower beam and modify", places(fitted, every, every), wider)
+    fifth = [result for result in results if "guided" in result]
     print(f"fitted, on {len(fifth)} changes, against search + generate")
-    _, both, every = ROWS.values()
-    _, tuning, tuning_every = pools.values()
-    baseline = places(fitted, tuning, [pool(result, both) for result in fifth])
-    show("with modify", places(fitted, tuning_every, [pool(result, every) for result in fifth]), baseline)
-    for name, kind in (("with a wider beam", "more"), ("with the nearest patch in the prompt", "guided")):
-        show(name, places(fitted, tuning, [pool(result, both, kind) for result in fifth]), baseline)
-    print("mean ms:", {part: round(1000 * fmean(r["seconds"][part] for r in fifth)) for part in fifth[0]["seconds"]})
+    plain, guided = (
+        places(fitted, tuning, [pool(each, both, kind) for each in fifth]) for kind in ("generated", "guided")
+    )
+    show("with the nearest patch in the prompt", guided, plain)
+    parts = ("prompt", "generated", "wider", "modified")
+    print("mean ms:", {part: round(1000 * fmean(result[part]["seconds"] for result in results)) for part in parts})
+    lone = [result["case"] for result, each in zip(results, every, strict=True) if _only_modify(each)]
+    print(len(lone), "changes have their fix from the editor alone:", ", ".join(lone))
+
+
+def _only_modify(each: Pool) -> bool:
+    return bool(each.is_right.any() and not each.chances[each.is_right][:, [GENERATE, SEARCH]].any())
 
 
 if __name__ == "__main__":

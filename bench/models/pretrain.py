@@ -11,7 +11,7 @@ import random
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +22,11 @@ from torch import Tensor, nn
 from bench.models.data import code_of, fix_of, read
 from bench.models.muon import Muon
 from bench.models.twin import RandomGlancing, Twin
+from index.languages.language import words
 from worker.models.completer.sanar import Sanar
 from worker.models.editor.levenshtein import Levenshtein
 from worker.models.network import storage
-from worker.models.network.scene import Vocabulary
+from worker.models.network.scene import PAD, Vocabulary
 from worker.models.network.transformer import Batch, EncoderLayer, Shape
 from worker.models.training.drafts import draw_drafts, fix_lesson, within_reach
 from worker.models.training.examples import Code
@@ -34,15 +35,34 @@ from worker.models.training.loop import Lessons, Plan, assess, fit
 
 app = typer.Typer(pretty_exceptions_enable=False)
 RATE = 2e-3
-SMALL = Shape(width=96, heads=3, hidden=256, encoder_layers=2, decoder_layers=2, window=88)
+SMALL = Shape(width=96, heads=3, hidden=256, encoder_layers=2, decoder_layers=2, window=96)
 REPORTS = 8
+ENCODER = words("words slots rows columns repeats mentioned spelling neighbours encoder encoder_norm")
+SLIP_WEIGHT = 12
 
 
 class Classmates(nn.ModuleDict):
-    """Networks that learn side by side from the very same batches."""
+    """Decoders that learn side by side from the very same batches, through one encoder. Each is saved with it."""
+
+    def __init__(self, networks: dict[str, Sanar | Twin]) -> None:
+        super().__init__(networks)
+        self.networks = networks
+        first, *others = networks.values()
+        for other, name in product(others, ENCODER):
+            setattr(other, name, getattr(first, name))
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        return {f"{name} {part}": loss for name, network in self.items() for part, loss in network(batch).items()}
+        seen = next(iter(self.networks.values())).look(batch)
+        widths = ((batch["target"] != PAD).sum(1) + 7) // 8 * 8
+        losses: dict[str, Tensor] = {}
+        # Lines of like length are decoded together, or most of the work would go on padding.
+        for rows in filter(torch.any, (widths == 8, widths == 16, widths > 16)):
+            own, width = [part[rows] for part in seen], widths[rows].max()
+            target, syntax = batch["target"][rows, :width], batch["syntax"][rows, :width]
+            for name, network in self.networks.items():
+                for part, loss in network.losses(network.remember(*own), target, syntax).items():
+                    losses[f"{name} {part}"] = losses.get(f"{name} {part}", 0) + loss * rows.float().mean()
+        return losses
 
 
 def train(
@@ -62,6 +82,7 @@ def train(
         if (steps - step) % max(1, steps // REPORTS) == 0:
             print(f"{time.process_time():4.0f} s of CPU, step {step}:", report(), flush=True)
 
+    checkpoint.parent.mkdir(parents=True, exist_ok=True)
     workers = max(0, (os.cpu_count() or 1) - 2)
     plan = Plan(steps, rate, seed=steps, workers=workers, checkpoint=checkpoint, large_batches=True)
     fit(model, optimisers, lessons, plan, progress)
@@ -100,6 +121,7 @@ def editor(
     code = Code(list(chain.from_iterable(repositories)))
     records = chain.from_iterable(read(training, "fixes").values())
     fixes = [fix_of(record) for record in records for _ in range(weight(record))]
+    fixes += [fix_of(record) for record in chain.from_iterable(read(training, "slips").values())] * SLIP_WEIGHT
     unseen = [fix_of(r) for r in chain.from_iterable(read(development, "fixes").values()) if r["edits"] <= 3]
     unseen_code = code_of(development)
     real_lesson = fix_lesson(network, [fix for fix in unseen if within_reach(network, fix)])
@@ -120,7 +142,7 @@ def completer(
 ) -> None:
     """SANAR, its autoregressive twin and its random-glancing ablation. All start from the editor in OUT."""
     start = storage.load(Levenshtein, out / "editor.safetensors")
-    networks = {}
+    networks: dict[str, Sanar | Twin] = {}
     for name, kind in (("completer", Sanar), ("random-glancing", RandomGlancing), ("twin", Twin)):
         torch.manual_seed(0)
         networks[name] = kind(start.vocabulary, start.shape)

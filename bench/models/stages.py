@@ -9,10 +9,9 @@ knows the repository's history up to the fix.
 import json
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
-from itertools import chain
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,7 @@ from index.corpus import Corpus
 from index.history import Commit, read_history
 from index.store import subject
 from worker.clues import Clues
+from worker.locate import Site
 from worker.models.editor import Draft, Editor
 from worker.models.generator.loading import Generator, load_generator
 from worker.models.generator.prompt import Prompt, patch_text
@@ -33,9 +33,9 @@ from worker.syntax import text
 
 Result = dict[str, Any]
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-BEAMS, MORE_BEAMS = 6, 10
-SEARCHED, REFINED = 10, 2
-LINES_ABOVE, LINES_BELOW = 6, 3
+BEAMS, MORE_BEAMS = 5, 8
+SEARCHED, REFINED = 10, 3
+LINES_ABOVE, LINES_BELOW = 5, 2
 
 
 def saved(path: Path) -> dict[str, Result]:
@@ -80,41 +80,42 @@ def searcher(corpus: Corpus) -> Callable[[Case], Result]:
     return search
 
 
-def refine(editor: Editor, case: Case, drafts: Iterable[str]) -> Sequence[Sequence[tuple[str, float]]]:
-    source, line = case.site.source, case.site.line
-    before, after = source.text(1, line - 1), source.text(line + 1, len(source.lines))
-    return editor.refine([Draft(before, case.site.code, after, draft) for draft in drafts])
+def timed(work: Callable[[], Any]) -> Result:
+    started = time.thread_time()
+    return {"lines": work(), "seconds": time.thread_time() - started}
 
 
-def propose(generator: Generator, editor: Editor, case: Case, searched: Result, with_rivals: bool) -> Result:
-    source, at, seconds = case.site.source, case.site.line, {}
+def generate(generator: Generator, case: Case, searched: Result, with_patch: bool) -> Result:
+    """The wider beam is what the generator would make of the time that the editor takes."""
+    prompt = prompt_for(case.site, searched["intent"])
+    result = {"prompt": timed(partial(generator.score, prompt, [""]))}
+    result["generated"] = timed(partial(generator.lines, prompt, BEAMS))
+    result["wider"] = timed(partial(generator.lines, prompt, MORE_BEAMS))
+    if with_patch:
+        result["guided"] = timed(partial(generator.lines, replace(prompt, patch=searched["patch"]), BEAMS))
+    return result
 
-    def timed(name: str, work: Callable[..., Any], *arguments: object) -> Any:
-        started = time.thread_time()
-        answer = work(*arguments)
-        seconds[name] = time.thread_time() - started
-        return answer
 
+def prompt_for(site: Site, intent: str) -> Prompt:
+    source, at = site.source, site.line
     above, below = source.text(at - LINES_ABOVE, at - 1), source.text(at + 1, at + LINES_BELOW)
-    prompt = Prompt("rewrite", above, source.line(at), below, intent=searched["intent"])
-    timed("prompt", generator.score, prompt, [""])
-    generated = timed("generate", generator.lines, prompt, BEAMS)
-    fresh = [offer for offer in generated if lex(offer[0]) != lex(case.site.code)]
-    drafts = [case.site.code, *(line for line, _ in (*searched["search"][:REFINED], *fresh[:REFINED]))]
-    refined = timed("modify", refine, editor, case, drafts)
-    others = chain(searched["search"][:SEARCHED], refined[0], *(lines[:2] for lines in refined[1:]))
-    scores = timed("score", generator.score, prompt, sorted(dict(others).keys() - dict(generated).keys()))
-    result = {"generated": generated, "refined": list(zip(drafts, refined, strict=True)), "scores": scores}
-    if with_rivals:
-        result["more"] = timed("more", generator.lines, prompt, MORE_BEAMS)
-        result["guided"] = generator.lines(replace(prompt, patch=searched["patch"]), BEAMS)
-    return {**result, "seconds": seconds}
+    return Prompt("rewrite", above, source.line(at), below, intent=intent)
+
+
+def modify(editor: Editor, case: Case, searched: Result, generated: Result) -> Result:
+    """The editor's lines for the suspect line itself, and then for the other stages' best."""
+    source, at, bug = case.site.source, case.site.line, case.site.code
+    before, after = source.text(1, at - 1), source.text(at + 1, len(source.lines))
+    fresh = [offer for offer in generated["generated"]["lines"] if lex(offer[0]) != lex(bug)]
+    drafts = [bug, *(line for line, _ in (*searched["search"][:REFINED], *fresh[:REFINED]))]
+    asked = [Draft(before, bug, after, draft, searched["intent"]) for draft in drafts]
+    return {"drafts": drafts, "modified": timed(partial(editor.refine, asked))}
 
 
 def main(
     folder: Path, training: Path, clones: list[Path], count: int = 500, model: str = MODEL, weights: Path | None = None
 ) -> None:
-    """Every fifth case is also tried with a wider beam, and with the nearest patch in the prompt."""
+    """Every fifth case is also tried with the nearest patch in the prompt. Delete modify.jsonl to try other weights."""
     torch.set_num_threads(1)
     folder.mkdir(parents=True, exist_ok=True)
     chosen = cases(training, clones)[:count]
@@ -122,9 +123,12 @@ def main(
         search = searcher(Corpus.open(f"sqlite:///{home}/corpus.db", Path(home)))
         # One installation's habits are shared, so the repositories advance through time together.
         searched = resume(folder / "search.jsonl", sorted(chosen, key=lambda case: case.commit.moment), search)
-    generator, editor = load_generator(model, "cpu"), Editor.load(weights)
-    fifth = {case.name for case in chosen[::5]}
-    resume(folder / "models.jsonl", chosen, lambda c: propose(generator, editor, c, searched[c.name], c.name in fifth))
+    generator, fifth = cache(partial(load_generator, model, "cpu")), {case.name for case in chosen[::5]}
+    generated = resume(
+        folder / "generate.jsonl", chosen, lambda c: generate(generator(), c, searched[c.name], c.name in fifth)
+    )
+    editor = Editor.load(weights)
+    resume(folder / "modify.jsonl", chosen, lambda c: modify(editor, c, searched[c.name], generated[c.name]))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -21,7 +22,8 @@ class OnePass:
         self._network, self._merged = network, merged
         lengths = torch.arange(1, LONGEST_LINE + 1, device=network.device)
         closeness = lengths.minimum(lengths[:, None]) / lengths.maximum(lengths[:, None])
-        self._worth = closeness if hedged else closeness.floor()
+        self._worth = (closeness if hedged else closeness.floor()).cpu().numpy()
+        self._length = [parameter.detach().cpu().numpy() for parameter in (network.length.weight, network.length.bias)]
         self._brackets = {network.vocabulary.symbols.get(bracket) for bracket in "()[]{}"}
         # Whatever depends on the length alone is worked out once.
         self._inputs = [
@@ -30,9 +32,10 @@ class OnePass:
 
     def __call__(self, memory: Memory) -> list[int]:
         network = self._network
-        copying, remaining = self._inputs[int((network.length_logits(memory).softmax(-1) @ self._worth).argmax())]
+        # For so few numbers NumPy is several times faster than torch, here and in finding the largest of each row.
+        logits = self._length[0] @ memory.states[0, 0].cpu().numpy() + self._length[1]
+        copying, remaining = self._inputs[(np.exp(logits - logits.max()) @ self._worth).argmax()]
         states = network.decode(torch.baddbmm(remaining, copying, memory.states), None, memory)
-        # NumPy finds the largest of each row several times faster than torch does.
         line = (network.distribution(states, memory).cpu().numpy()[0, :, len(RESERVED) :].argmax(-1)).tolist()
         line = [symbol + len(RESERVED) for symbol in line]
         if self._merged:
@@ -46,7 +49,9 @@ class RandomGlancing(Sanar):
 
 class Twin(Transformer):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        memory, target = self.encode(batch), batch["target"]
+        return self.losses(self.encode(batch), batch["target"], batch["syntax"])
+
+    def losses(self, memory: Memory, target: Tensor, syntax: Tensor) -> dict[str, Tensor]:
         inputs = torch.nn.functional.pad(target, (1, 0), value=BEGIN)[:, : LONGEST_LINE + 2]
         wanted = torch.nn.functional.pad(target, (0, 1))[:, : LONGEST_LINE + 2]
         wanted = wanted.scatter(1, (target != PAD).sum(1, keepdim=True), END)

@@ -80,8 +80,10 @@ class Sanar(Transformer):
         return torch.where(shown[..., None], self.embed(symbols, memory.slots), inputs)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """The losses, in nats for each line. Outside training nothing is revealed."""
-        memory, target = self.encode(batch), batch["target"]
+        return self.losses(self.encode(batch), batch["target"], batch["syntax"])
+
+    def losses(self, memory: Memory, target: Tensor, syntax: Tensor) -> dict[str, Tensor]:
+        """In nats for each line. Outside training nothing is revealed."""
         hidden = target != PAD
         lengths = hidden.sum(1)
         inputs = self.soft_copy(memory, lengths, target.shape[1])
@@ -93,7 +95,7 @@ class Sanar(Transformer):
             # be overconfident in use, where nothing is ever revealed at first.
             ratios = torch.empty(len(target), device=self.device).uniform_(*_GLANCE_RATIOS).clamp(min=0)
             counts = (mistakes * ratios).round()
-            shown = glance(batch["syntax"], counts, self.guided_share)
+            shown = glance(syntax, counts, self.guided_share)
             inputs, hidden = self.reveal(inputs, target, shown, memory), hidden & ~shown
         probabilities = self.distribution(self.write(inputs, lengths, memory), memory)
         return {

@@ -32,6 +32,8 @@ class Draft:
     """The code above, the suspect line, and the code below. Give the whole file: only what fits is read."""
     draft: str
     """What to refine: the line itself, or a candidate for it."""
+    hint: str = ""
+    """What the reviewer asked for, or the error. The editor can write the names in it."""
 
 
 class Editor:
@@ -53,7 +55,7 @@ class Editor:
         by_site = defaultdict(list)
         for draft in dict.fromkeys(drafts):
             if fits(draft.line) and fits(draft.draft):
-                by_site[draft.before, draft.line, draft.after].append(draft)
+                by_site[draft.before, draft.line, draft.after, draft.hint].append(draft)
         refined: dict[Draft, list[tuple[str, float]]] = {}
         for site in by_site.values():
             for start in range(0, len(site), _DRAFTS_AT_ONCE):
@@ -64,7 +66,7 @@ class Editor:
     def _refine_site(self, drafts: list[Draft], alternatives: int) -> list[list[tuple[str, float]]]:
         site, words = drafts[0], lex(drafts[0].line)
         above, below = surroundings(site.before, site.after)
-        scene = self.network.scene(above, words, below, _lookalikes(words, f"{site.before}\n{site.after}"))
+        scene = self.network.scene(above, words, below, _lookalikes(words, f"{site.before}\n{site.after}"), site.hint)
         encoded = [tuple(scene.encode(lex(draft.draft))) for draft in drafts]
         answers = []
         for draft, ends in zip(drafts, Refinement(self.network, scene, alternatives + 4).run(encoded), strict=True):

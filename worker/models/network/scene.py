@@ -33,8 +33,10 @@ COLUMNS = LONGEST_LINE + 2
 BUCKETS = 1024
 SKETCH = 5
 _WIDEST = 400
+_HINTS = 8
 
 _DOCSTRING = re.compile(r""":[ \t]*\r?\n\s*[rRuU]?(\"\"\"|''').*?\1""", re.DOTALL)
+_HINTED = re.compile(r"""([`'"]?)([^\W\d]\w*)(\(?)""")
 _SUBWORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
@@ -71,6 +73,16 @@ def surroundings(before: str, after: str) -> tuple[list[str], list[str]]:
     return code_lines(before[-LINES_ABOVE * _WIDEST :])[-LINES_ABOVE:], below[:LINES_BELOW]
 
 
+def hint_words(hint: str, line: Sequence[str]) -> list[str]:
+    """The words of a request or an error that are likeliest to name code, in their order."""
+    worth: dict[str, int] = {}
+    for quote, word, call in _HINTED.findall(hint[:_WIDEST]):
+        is_code = bool(quote or call or "_" in word or word[1:] != word[1:].lower())
+        worth[word] = max(worth.get(word, 0), 2 * (is_code or word in line) + (len(word) > 3))
+    best = sorted(worth, key=lambda word: -worth[word])[:_HINTS]
+    return [word for word in worth if word in best]
+
+
 class Vocabulary:
     """The tokens with fixed symbols. Training on a user's corpus never adds to them."""
 
@@ -103,7 +115,9 @@ class Vocabulary:
 
 
 class Scene:
-    """One site as `window` symbols: the code above, the line, the code below, then names from further away."""
+    """One site as `window` symbols: the code above, the line, the code below, the hint, then names from further away.
+
+    Those last two share the final row, where only the hint's words have a column."""
 
     def __init__(
         self,
@@ -113,19 +127,23 @@ class Scene:
         line: Sequence[str],
         below: Sequence[str],
         names: Iterable[str] = (),
+        hint: str = "",
     ) -> None:
         self.vocabulary = vocabulary
         self.slots: dict[str, int] = {}
         self.line = self.encode(line)
         self.source, self.rows, self.columns = [LENGTH], [ROWS - 1], [0]
 
-        room = window - window // 8 - len(line) - 3
+        hinted = hint_words(hint, line)
+        room = window - window // 8 - len(line) - 3 - len(hinted)
         near_below = _fitting(below, room // 3)
         near_above = _fitting(above[::-1], room - sum(len(lex(text)) + 1 for text in near_below))[::-1]
         depth = self._add_lines(near_above, LINES_ABOVE - len(near_above), None)
         self.line_start = len(self.source)
         self._add_row([BEGIN, *self.line, END], LINES_ABOVE)
         self._add_lines(near_below, LINES_ABOVE + 1, depth)
+        if hinted:
+            self._add_row([LEVEL, *self.encode(hinted)], ROWS - 1)
 
         far = chain(reversed(above[: len(above) - len(near_above)]), below[len(near_below) :])
         words = dict.fromkeys(chain(names, *map(lex, far)))

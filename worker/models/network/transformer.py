@@ -132,6 +132,7 @@ class Transformer(nn.Module):
         self.rows = self.embedding(ROWS)
         self.columns = self.embedding(COLUMNS)
         self.repeats = self.embedding(2 * _MANY)
+        self.mentioned = nn.Parameter(torch.zeros(shape.width))
         self.spelling = nn.Linear(shape.width, shape.width, bias=False)
         self.neighbours = nn.Linear(2 * shape.width, shape.width, bias=False)
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
@@ -150,22 +151,30 @@ class Transformer(nn.Module):
         return self.words.weight.device
 
     def scene(
-        self, above: Sequence[str], line: Sequence[str], below: Sequence[str], names: Sequence[str] = ()
+        self, above: Sequence[str], line: Sequence[str], below: Sequence[str], names: Sequence[str] = (), hint: str = ""
     ) -> Scene:
-        return Scene(self.vocabulary, self.shape.window, above, line, below, names)
+        return Scene(self.vocabulary, self.shape.window, above, line, below, names, hint)
 
     def encode(self, batch: Batch) -> Memory:
+        return self.remember(*self.look(batch))
+
+    def look(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """The encoder's part: the scenes' symbols, their states, and the embeddings of their slots."""
         source, rows, columns, sketches = (
             batch[name].to(self.device) for name in ("source", "rows", "columns", "sketches")
         )
         identities = torch.arange(sketches.shape[1], device=self.device) % _SLOT_EMBEDDINGS
         slots = self.slots(identities) + self.spelling(self.words(sketches).sum(2))
-        x = self.embed(source, slots) + self.repeats(_repeats(source))
+        same = source[:, :, None] == source[:, None]
+        is_mentioned = (same & ((rows == ROWS - 1) & (columns > 0))[:, None]).any(2, keepdim=True)
+        x = self.embed(source, slots) + self.repeats(_repeats(same)) + is_mentioned * self.mentioned
         # Knowing its neighbours from the start lets one layer find where a phrase occurred before.
         x = x + self.neighbours(torch.cat([x.roll(1, 1), x.roll(-1, 1)], -1)) + self.rows(rows) + self.columns(columns)
         for layer in self.encoder:
             x = layer(x)
-        states = self.encoder_norm(x)
+        return source, self.encoder_norm(x), slots
+
+    def remember(self, source: Tensor, states: Tensor, slots: Tensor) -> Memory:
         layers = [layer.split(layer.scene_in(states), 2) for layer in self.decoder]  # type: ignore[operator]
         return Memory(source, states, slots, self.pointer(states), layers)
 
@@ -199,9 +208,8 @@ class Transformer(nn.Module):
         return probabilities
 
 
-def _repeats(source: Tensor) -> Tensor:
+def _repeats(same: Tensor) -> Tensor:
     """How often each symbol occurs, and whether it ever follows the same one again. Slips stand out by both."""
-    same = source[:, :, None] == source[:, None]
     same_pair = same & same.roll((1, 1), (1, 2))
     return same.sum(2).clamp(max=_MANY) - 1 + _MANY * (same_pair.sum(2) > 1)
 

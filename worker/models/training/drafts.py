@@ -1,5 +1,6 @@
 """The editor's lessons: real fixes and planted bugs, each with a draft such as a repair would hand over."""
 
+import keyword
 import random
 from collections.abc import Sequence
 from itertools import chain
@@ -14,17 +15,22 @@ Example = tuple[Scene, Words, Words]
 # Most lines that a repair suspects are innocent, and the editor should be able to say so.
 _INNOCENT = 0.08
 _SECOND_BUG = 0.08
+_UNHINTED = 0.15
+_TELLING = 0.3
 _NEARBY_LINES = 8
 
 
 def within_reach(network: Transformer, fix: Fix) -> bool:
     """Whether every token of the fix is in the vocabulary or the scene."""
-    return _scene(network, fix.line, lex(fix.bug)) is not None
+    return _scene(network, fix.line, lex(fix.bug), fix.intent) is not None
 
 
 def fix_lesson(network: Transformer, fixes: Sequence[Fix]) -> Batch:
     """The fixes as they are, to measure by."""
-    examples = [(network.scene(f.line.above, lex(f.bug), f.line.below), lex(f.bug), lex(f.line.text)) for f in fixes]
+    examples = [
+        (network.scene(f.line.above, lex(f.bug), f.line.below, hint=f.intent), lex(f.bug), lex(f.line.text))
+        for f in fixes
+    ]
     return lesson(examples, random.Random(0))
 
 
@@ -59,7 +65,7 @@ def _example(network: Transformer, line: Line, fix: Fix | None, rng: random.Rand
             bug = target
         elif bug == target:
             # Lines with little that could go wrong are seldom kept, even as innocents.
-            return None if rng.random() > _INNOCENT / 4 else _with_draft(network, line, bug, bug)
+            return None if rng.random() > _INNOCENT / 4 else _with_draft(network, line, bug, bug, "")
     chance = rng.random()
     if fix and fix.mistakes and chance < 0.3:
         draft = lex(rng.choice(fix.mistakes))
@@ -67,16 +73,26 @@ def _example(network: Transformer, line: Line, fix: Fix | None, rng: random.Rand
         draft = bug
     else:
         draft = corrupt(target if chance < 0.88 else bug, nearby, rng)
-    return _with_draft(network, line, bug, draft)
+    hint = fix.intent if fix else _planted_hint(bug, target, nearby, rng)
+    return _with_draft(network, line, bug, draft, hint if rng.random() > _UNHINTED else "")
 
 
-def _with_draft(network: Transformer, line: Line, bug: Words, draft: Words) -> Example | None:
-    scene = _scene(network, line, bug) if len(draft) <= LONGEST_LINE else None
+def _planted_hint(bug: Words, target: Words, nearby: Words, rng: random.Random) -> str:
+    """Names such as an error holds: some that the fix changes, perhaps, among others that it leaves alone."""
+    changed = sorted({*bug} ^ {*target})
+    others = [*bug, *nearby]
+    words = [word for word in changed if rng.random() < _TELLING] + rng.choices(others, k=rng.randrange(12))
+    rng.shuffle(words)
+    return " ".join(word for word in words if word.isidentifier() and not keyword.iskeyword(word))
+
+
+def _with_draft(network: Transformer, line: Line, bug: Words, draft: Words, hint: str) -> Example | None:
+    scene = _scene(network, line, bug, hint) if len(draft) <= LONGEST_LINE else None
     return (scene, draft, lex(line.text)) if scene else None
 
 
-def _scene(network: Transformer, line: Line, bug: Words) -> Scene | None:
+def _scene(network: Transformer, line: Line, bug: Words, hint: str) -> Scene | None:
     if len(bug) > LONGEST_LINE:
         return None
-    scene = network.scene(line.above, bug, line.below)
+    scene = network.scene(line.above, bug, line.below, hint=hint)
     return None if UNKNOWN in scene.writable(scene.encode(lex(line.text))) else scene

@@ -24,6 +24,7 @@ class Fix:
     line: Line
     bug: str
     mistakes: Sequence[str] = ()
+    intent: str = ""
 
 
 class Code:

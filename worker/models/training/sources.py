@@ -10,6 +10,7 @@ from pathlib import Path
 from index.diffs import Edit
 from index.git import git, git_bytes
 from index.history import Commit
+from index.store import subject
 from worker.models.network.scene import code_lines, fits, lex, surroundings
 from worker.models.training.examples import Fix, Line
 
@@ -40,7 +41,7 @@ def one_line_fixes(clone: Path, commits: Iterable[Commit]) -> Iterator[tuple[Com
         files = contents(clone, [f"{commit.sha}:{edit.path}" for commit, edit in some])
         for (commit, edit), text in zip(some, files, strict=True):
             if line := _placed(edit, text):
-                yield commit, edit, Fix(line, edit.before)
+                yield commit, edit, Fix(line, edit.before, intent=subject(commit))
 
 
 def _distinct_edits(commit: Commit) -> list[Edit]:

@@ -35,3 +35,10 @@ def test_a_line_that_cannot_be_read_gets_nothing_and_the_rest_go_on(editor):
     lines = ["", "# only a comment", "f(" + "a, " * 100 + ")", "x = \x00 ☃ \udcff", LINE]
     answers = editor.refine([Draft(BEFORE, line, "", line) for line in lines])
     assert [bool(offers) for offers in answers] == [False, False, False, True, True]
+
+
+def test_a_name_that_only_the_hint_holds_is_written(editor):
+    line = "return load_rows(path)"
+    drafts = [Draft("def rows(path):\n", line, "", line, hint) for hint in ("", "Use read_table instead of load_rows")]
+    plain, hinted = (dict(offers) for offers in editor.refine(drafts))
+    assert "return read_table(path)" in hinted.keys() - plain.keys()

@@ -46,3 +46,10 @@ def test_any_text_makes_a_scene_within_the_networks_tables(lines, line):
     assert 0 <= batch["rows"].min() <= batch["rows"].max() < ROWS
     assert batch["columns"].max() < COLUMNS
     assert scene.decode(scene.source[scene.line_start + 1 :][: len(scene.line)]) == lex(line)
+
+
+def test_a_hints_names_can_be_written_however_much_prose_surrounds_them():
+    hint = "Please could somebody here make this thing use `spare` and not max_count, since otherwise nothing works"
+    scene = Scene(VOCABULARY, 64, [], lex("x = y"), [], hint=hint)
+    assert UNKNOWN not in scene.writable(scene.encode(["spare", "max_count"]))
+    assert UNKNOWN in scene.writable(scene.encode(["absent"]))
