@@ -16,6 +16,7 @@ from worker.frontier import Frontier
 from worker.locate import Site
 from worker.models.generator.prompt import Prompt, patch_text
 from worker.models.host import Lines, Models
+from worker.models.network.scene import lex, loose_brackets
 from worker.models.weights import Model, own_folder
 from worker.ranking.edits import EditRanker
 from worker.report import Origin
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 _BEAMS = 16
 _ALTERNATIVES = 12
+GAP_LINES = 16
 _BATCH = 5
 _SITES = 40
 _LINES_AROUND = 20
@@ -116,8 +118,8 @@ class _Asker:
     def _complete(self, sites: list[Site]) -> None:
         gaps = [site for site in sites if site.statement and site.statement.first == site.line]
         items = [_around(site, site.line) for site in gaps]
-        for site, lines in zip(gaps, self._ask("completer", items, _ALTERNATIVES // 2) if items else (), strict=True):
-            self._add(_insertions(site, lines, Origin("complete", "the completer"), 0.004))
+        for site, lines in zip(gaps, self._ask("completer", items, GAP_LINES) if items else (), strict=True):
+            self._add(_insertions(site, whole_statements(lines), Origin("complete", "the completer"), 0.004))
 
     def _add(self, candidates: Iterator[Candidate]) -> None:
         self._frontier.add(self._ranker(candidate.site).weighed(candidate) for candidate in candidates)
@@ -158,6 +160,11 @@ def surrounding_code(site: Site) -> tuple[str, str]:
         )
 
     return code(range(first, site.line)), code(range(site.line + 1, last + 1))
+
+
+def whole_statements(lines: Lines) -> Lines:
+    """Code that runs cannot lack a block's header, or half of a pair of brackets."""
+    return [(line, chance) for line, chance in lines if line[-1:] not in ":," and not loose_brackets(lex(line))]
 
 
 def _ranked(site: Site, lines: Lines, best: float) -> Iterator[tuple[str, float]]:

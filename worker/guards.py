@@ -13,7 +13,7 @@ from worker.reproduce import Failure
 from worker.runners.results import COMPILE_ERROR
 from worker.source import Source
 from worker.syntax import ancestors, first_line, last_line
-from worker.usage import dead_statements, undefined
+from worker.usage import dead_statements, lost_writes, undefined
 from worker.workspace import Workspace
 
 _ESCAPES = frozenset(
@@ -128,9 +128,11 @@ def _special_case(candidate: Candidate, clues: Clues) -> bool:
 
 def spoils_the_code(candidate: Candidate) -> bool:
     """Whether it leaves a statement dead, or takes away a name that code beyond the tests' reach still needs."""
-    before, after = map(dead_statements, candidate.functions) if candidate.functions else (0, 0)
-    if after > before:
-        return True
+    is_lax = candidate.site.source.language.name == "javascript"
+    for count in (dead_statements, lost_writes)[: 1 + is_lax] if candidate.functions else ():
+        before, after = map(count, candidate.functions or ())
+        if after > before:
+            return True
     if not any(token.isidentifier() for token in candidate.lost):
         return False
     newly = undefined(candidate.fixed_source.syntax.root) - _undefined_before(candidate.site.source)

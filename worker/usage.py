@@ -56,6 +56,17 @@ def dead_statements(function: Node) -> int:
     return count
 
 
+def lost_writes(function: Node) -> int:
+    """How many assignments go into an index, or under a list as the key. JavaScript lets both pass without a word."""
+    subscripts = [node for node in walk(function) if node.type == "subscript"]
+    pairs = {node: (text(node.named_children[0]), text(node.named_children[-1])) for node in subscripts}
+    written = [
+        node for node in subscripts if is_field(node, "left") and node.parent and "assignment" in node.parent.type
+    ]
+    holders, keys = ({pair[side] for node, pair in pairs.items() if node not in written} for side in (0, 1))
+    return sum(pairs[node][0] in keys - holders or pairs[node][1] in holders - keys for node in written)
+
+
 def _idle(node: Node) -> bool:
     """An operation or an assignment that changes nothing, or an early return of what would be returned anyway."""
     if node.type in ("binary_operator", "comparison_operator"):

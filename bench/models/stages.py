@@ -19,7 +19,7 @@ import torch
 import typer
 
 from bench.models.fixes import Case, cases
-from index.corpus import Corpus
+from index.corpus import Corpus, History
 from index.history import Commit, read_history
 from index.store import subject
 from worker.clues import Clues
@@ -51,20 +51,33 @@ def resume(path: Path, chosen: Iterable[Case], run: Callable[[Case], Result]) ->
     return saved(path)
 
 
-def searcher(corpus: Corpus) -> Callable[[Case], Result]:
-    """Cases must come oldest first, because history is learned as they go by."""
+def histories(corpus: Corpus) -> Callable[[Case], History]:
+    """Gives what came before a case. Cases must come oldest first, because history is learned as they go by."""
 
     @cache
-    def past(clone: Path) -> tuple[Any, list[Commit]]:
+    def past(clone: Path) -> tuple[History, list[Commit]]:
         return corpus.history_of_clone(clone), sorted(read_history(clone), key=lambda commit: -commit.moment)
 
-    def search(case: Case) -> Result:
-        (history, unlearned), site, intent = past(case.clone), case.site, subject(case.commit)
+    def before(case: Case) -> History:
+        history, unlearned = past(case.clone)
         earlier = [commit for commit in unlearned if commit.moment < case.commit.moment]
         del unlearned[len(unlearned) - len(earlier) :]
         history.remember(iter(earlier))
-        nothing = frozenset[str]()
-        clues = Clues("", "", intent, nothing, nothing, nothing, frozenset(lex(intent)), nothing)
+        return history
+
+    return before
+
+
+def told(case: Case) -> Clues:
+    intent, nothing = subject(case.commit), frozenset[str]()
+    return Clues("", "", intent, nothing, nothing, nothing, frozenset(lex(intent)), nothing)
+
+
+def searcher(corpus: Corpus) -> Callable[[Case], Result]:
+    history_before = histories(corpus)
+
+    def search(case: Case) -> Result:
+        history, site, clues, intent = history_before(case), case.site, told(case), subject(case.commit)
         function = text(site.source.syntax.function(site.line))
         found = history.adapt(site.code, survey(None, site, clues).scope, function=function, intent=intent, limit=50)
         hits = history.search(site.code, function, intent, limit=1)

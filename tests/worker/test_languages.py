@@ -170,6 +170,9 @@ def test_java_says_with_calls_what_python_says_with_brackets(words, wanted):
         (3, "if (a.length > 2) return true;", False),
         (3, "if (a.length > 1, b) return true;", True),
         (2, "a[0] = a[0];", True),
+        (2, "b[a] = a[b];", True),
+        (2, "a[b] = a[b + 1];", False),
+        (2, "a.length;", True),
         (2, "a[0] = a[1], b = 2;", False),
     ],
 )
