@@ -30,7 +30,7 @@ def with_targets(case: Case, clone: Path, folder: Path, request: Request) -> Cas
     with open_workspace(folder, request_for(case, clone, folder, request)) as workspace:
         seconds = request.budget / 6
         scope = [relpath(path, request.project.folder) for path in case.select]
-        broken = workspace.first_run(seconds, wanted=(), scope=scope, hang=seconds / 4)
+        broken = workspace.first_run(seconds, wanted=(), scope=scope, hang=seconds / 4, import_hang=seconds)
         check_tests_ran(broken, workspace.command)
         if not broken.failed or not broken.complete:
             return case

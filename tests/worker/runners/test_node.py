@@ -79,3 +79,9 @@ def test_inputs_like_the_tests_tell_which_candidates_behave_alike(tmp_path, name
         one, same, other = (Behaviour(samples=screened(workspace, each, trace=True).samples) for each in conditions)
     assert one.likeness(same) == 1
     assert one.likeness(other) < 1
+
+
+def test_a_long_mocha_suite_is_not_taken_for_a_hang(tmp_path):
+    suite = SUITE + 'for (const n of "abcdefgh") it(n, (done) => void setTimeout(done, 500));\n'
+    with project(tmp_path, *PROJECTS["mocha, required"], suite) as workspace:
+        assert workspace.first_run(60, wanted=(), import_hang=3).failed == [TEST]

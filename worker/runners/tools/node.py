@@ -208,7 +208,8 @@ class Mocha(_JsonRunner):
     framework = "mocha"
 
     def options(self, shell: Shell, job: Job) -> Command:
-        return ("--reporter=json", f"--reporter-option=output={shell.results}", *self.selection(job, "--grep"))
+        reporting = ("--reporter=json", f"--reporter-option=output={shell.results}")
+        return (*reporting, f"--require={shell.programs / 'progress.cjs'}", *self.selection(job, "--grep"))
 
     def records(self, report: Any) -> Iterator[Record]:
         for key in ("passes", "failures"):
