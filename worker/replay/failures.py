@@ -9,7 +9,7 @@ from worker.replay.case import Case
 from worker.replay.likeness import same_program
 from worker.request import Request
 from worker.runners.command import check_tests_ran
-from worker.runners.results import within
+from worker.runners.results import COMMAND, within
 from worker.workspace import open_workspace
 
 
@@ -36,5 +36,8 @@ def with_targets(case: Case, clone: Path, folder: Path, request: Request) -> Cas
             return case
         only = broken.failed if all("::" in test for test in broken.failed) else None
         fixed = workspace.lanes[0].run({case.path: after}, seconds, scope=scope, tests=only, hang=seconds / 4)
+    if broken.failed == [COMMAND]:
+        # What did not compile reports no test of its own.
+        return replace(case, targets=(COMMAND,) * (bool(fixed.passed) and not fixed.failed))
     mended = (test for test in broken.failed if test not in fixed.failed)
     return replace(case, targets=tuple(test for test in mended if any(within(each, test) for each in fixed.passed)))

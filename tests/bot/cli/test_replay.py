@@ -2,6 +2,7 @@ import json
 
 from tests.projects import BUGGY, FIXED, TESTS, sargam
 from tests.repositories import commit, write
+from tests.toolchains import GO
 
 WORDS = "def shout(word):\n    return word.upper() + '!'\n"
 WORD_TESTS = "from words import shout\ndef test_shout(): assert shout('a') == 'A!'\n"
@@ -42,3 +43,12 @@ def test_past_javascript_gets_todays_packages_and_tests_named_only_by_their_fold
     done = sargam("replay", "--json", "--budget", "20", cwd=tmp_path)
     assert [case["report"]["failing"] for case in json.loads(done.stdout)["cases"]] == [["test/ages.js::adult"]]
     assert (tmp_path / "node_modules/majority/index.js").exists()
+
+
+def test_a_commit_that_made_the_code_compile_is_a_case(tmp_path):
+    right = GO["ages/ages.go"].replace("> 18", ">= 18")
+    commit(tmp_path, {"go.mod": GO["go.mod"]})
+    commit(tmp_path, {**GO, "ages/ages.go": right.replace("return count", "return coumt")})
+    commit(tmp_path, {"ages/ages.go": right}, "Fix a typo")
+    done = sargam("replay", "--json", "--cases", "1", "--budget", "240", cwd=tmp_path)
+    assert [case["same"] for case in json.loads(done.stdout)["cases"]] == [True]
