@@ -76,11 +76,23 @@ JAVA = Language(
         imports={
             "import java.util.{0};": """List ArrayList LinkedList Map HashMap TreeMap LinkedHashMap Set HashSet TreeSet
                 Queue Deque ArrayDeque PriorityQueue Arrays Collection Collections Comparator Iterator Objects Optional
-                Locale Random UUID""",
+                Locale Random UUID Stack Date Calendar Properties BitSet EnumMap EnumSet LinkedHashSet StringJoiner
+                Base64 NoSuchElementException""",
             "import java.util.stream.{0};": "Collectors Stream IntStream",
-            "import java.util.function.{0};": "Function Predicate Supplier Consumer",
-            "import java.io.{0};": "File IOException InputStream OutputStream",
-            "import java.math.{0};": "BigDecimal BigInteger",
+            "import java.util.function.{0};": "Function Predicate Supplier Consumer BiFunction BiConsumer",
+            "import java.io.{0};": """File IOException FileNotFoundException UncheckedIOException InputStream
+                OutputStream FileInputStream FileOutputStream ByteArrayInputStream ByteArrayOutputStream Reader Writer
+                InputStreamReader BufferedReader StringReader StringWriter PrintWriter PrintStream Closeable
+                Serializable""",
+            "import java.nio.file.{0};": "Files Path Paths",
+            "import java.nio.charset.{0};": "Charset StandardCharsets",
+            "import java.net.{0};": "URI URL URISyntaxException MalformedURLException",
+            "import java.time.{0};": "Duration Instant LocalDate LocalDateTime ZonedDateTime ZoneId",
+            "import java.util.regex.{0};": "Pattern Matcher",
+            "import java.util.concurrent.{0};": """TimeUnit Future CompletableFuture Callable Executors ExecutorService
+                ExecutionException ConcurrentHashMap CountDownLatch""",
+            "import java.util.concurrent.atomic.{0};": "AtomicBoolean AtomicInteger AtomicLong AtomicReference",
+            "import java.math.{0};": "BigDecimal BigInteger RoundingMode",
         },
         collections=(
             (r"new \w*(?:List|Set|Deque|Queue)\b.*\(\d*\)", "{0}.add({1})"),
