@@ -10,7 +10,7 @@ from bot.store.tables import Offer, Run
 from examples.loopback.bot import Bot
 from tests.bot.jobs.shop import LOG, RED, answers, assert_suggests, check_text, installed, rows
 from tests.databases import database_url, postgres  # noqa: F401
-from tests.ports import free_port
+from tests.ports import free_port, wait_until_free
 
 
 def fixed_port():
@@ -25,6 +25,7 @@ def test_a_job_that_kills_its_worker_is_given_up_visibly(hub, tmp_path):
         hub.fail("GET .*/actions/runs", first=lambda: bot.process.kill())
         with bot:
             bot.process.wait(60)
+        wait_until_free(int(bot.command[-1]))
     with bot:
         bot.wait_for(lambda: answers(pull))
         bot.settle()
