@@ -29,7 +29,8 @@ def test_a_job_that_kills_its_worker_is_given_up_visibly(hub, tmp_path):
     with bot:
         bot.wait_for(lambda: answers(pull))
         bot.settle()
-        assert bot.queue.failed() == {"repairs": 1}
+        # On a busy machine, the learning job is under way at every kill too.
+        assert bot.queue.failed()["repairs"] == 1
     assert f"stopped in each of {MOST_TRIES} tries" in answers(pull)[0]
     assert check_text(pull).startswith("Sargam failed")
 
