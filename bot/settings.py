@@ -30,7 +30,7 @@ class Settings(BaseSettings):
         file = Settings().credentials_file
         try:
             settings = cls(_env_file=file)  # type: ignore[call-arg]
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             raise SargamError(f"cannot read {file}; it must be UTF-8, and belong to the user who runs Sargam") from None
         except ValidationError as error:
             problem = error.errors()[0]

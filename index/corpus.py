@@ -89,7 +89,7 @@ class Corpus:
 
     def history(
         self, name: str, *, installation: int = 0, private: bool = True, share_private: bool = False
-    ) -> "History":
+    ) -> History:
         """With `share_private`, a private repository also sees the code of its installation's other private ones."""
         named = _named(name, installation)
         if not self.repositories(named):
@@ -105,7 +105,7 @@ class Corpus:
         (folder / self._mark).touch()
         return History(self, repository.id, installation, share_private and private, folder)
 
-    def history_of_clone(self, path: Path) -> "History":
+    def history_of_clone(self, path: Path) -> History:
         return self.history(clone_name(path))
 
     def folder_of(self, name: str, installation: int = 0) -> Path | None:

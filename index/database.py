@@ -60,7 +60,7 @@ def back_up(engine: Engine, file: Path) -> None:
 def _engine(database_url: str) -> Engine:
     try:
         url = make_url(database_url)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         url = None
     if url and url.get_backend_name() in ("postgres", "postgresql"):
         patience = {"connect_timeout": url.query.get("connect_timeout", 10)}

@@ -25,7 +25,7 @@ class _State(NamedTuple):
     basis: str
     size: int
 
-    def serves(self, now: "_State") -> bool:
+    def serves(self, now: _State) -> bool:
         return self.basis == now.basis and 0 <= now.size - self.size <= min(self.size * _GROWTH, _MOST_UNCOUNTED)
 
 

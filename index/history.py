@@ -70,7 +70,7 @@ def never() -> bool:
     return False
 
 
-def read_history(clone: Path, head: str = "HEAD", *, context: int = 3) -> Generator[Commit, None, None]:
+def read_history(clone: Path, head: str = "HEAD", *, context: int = 3) -> Generator[Commit]:
     """Every ancestor of `head` but merges, newest first. Edits carry `context` lines on each side."""
     head = resolve(clone, head)
     return read_commits(clone, head, list_commits(clone, head), context=context)
@@ -117,7 +117,7 @@ def list_ancestry(
 
 def read_commits(
     clone: Path, head: str, moments: Mapping[str, int], *, context: int = 3, stop: Stop = never
-) -> Generator[Commit, None, None]:
+) -> Generator[Commit]:
     """The listed commits, in order, ending early once `stop` is true."""
     if not moments:
         return

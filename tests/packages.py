@@ -112,7 +112,7 @@ class _Pages(BaseHTTPRequestHandler):
     def handle(self):
         try:
             super().handle()
-        except (ConnectionError, ssl.SSLError):
+        except ConnectionError, ssl.SSLError:
             self.close_connection = True
 
     def log_message(self, *_):

@@ -26,7 +26,7 @@ def formatted(workspace: Workspace, change: Change) -> Change:
     _, output = workspace.run(command, {change.path: change.after}, services=False)
     try:
         hunks = [hunk for file in PatchSet(base64.b64decode(output).decode("latin-1")) for hunk in file]
-    except (ValueError, UnidiffParseError):
+    except ValueError, UnidiffParseError:
         return change
     edited = {line.target_line_no for hunk in PatchSet(unified([change]))[0] for line in hunk if line.is_added}
     lines = io.BytesIO(change.after).readlines()

@@ -44,7 +44,7 @@ class _Asker:
         workspace: Workspace,
         failure: Failure,
         clues: Clues,
-        history: "History | None",
+        history: History | None,
         models: Models,
         frontier: Frontier,
     ) -> None:
@@ -190,7 +190,7 @@ def generating(
     failure: Failure,
     clues: Clues,
     sites: list[Site],
-    history: "History | None",
+    history: History | None,
     models: Models | None,
     frontier: Frontier,
 ) -> Iterator[Callable[[], bool]]:

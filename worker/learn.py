@@ -17,7 +17,7 @@ _NEWEST_COMMITS = 2000
 
 
 class Learning:
-    def __init__(self, workspace: Workspace, history: "History | Callable[[], History] | None") -> None:
+    def __init__(self, workspace: Workspace, history: History | Callable[[], History] | None) -> None:
         self._workspace, self._source = workspace, history
         self._pool = ThreadPoolExecutor(1)
         self._stopped = threading.Event()
@@ -33,12 +33,12 @@ class Learning:
     def start(self) -> None:
         self._learned = self._learned or self._pool.submit(self._learn)
 
-    def history(self) -> "History | None":
+    def history(self) -> History | None:
         """Waits for it."""
         self.start()
         return self._learned.result() if self._learned else None
 
-    def _learn(self) -> "History | None":
+    def _learn(self) -> History | None:
         workspace = self._workspace
         history = self._source() if callable(self._source) else self._source
         until = time.monotonic() + workspace.request.budget / 20

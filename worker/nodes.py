@@ -32,15 +32,15 @@ class Node(Protocol):
     @property
     def text(self) -> bytes | None: ...
     @property
-    def parent(self) -> "Node | None": ...
+    def parent(self) -> Node | None: ...
     @property
-    def children(self) -> Sequence["Node"]: ...
+    def children(self) -> Sequence[Node]: ...
     @property
-    def named_children(self) -> Sequence["Node"]: ...
+    def named_children(self) -> Sequence[Node]: ...
     @property
-    def prev_named_sibling(self) -> "Node | None": ...
+    def prev_named_sibling(self) -> Node | None: ...
     @property
-    def next_named_sibling(self) -> "Node | None": ...
+    def next_named_sibling(self) -> Node | None: ...
     @property
     def start_point(self) -> tuple[int, int]: ...
     @property
@@ -51,7 +51,7 @@ class Node(Protocol):
     def end_byte(self) -> int: ...
     @property
     def has_error(self) -> bool: ...
-    def child_by_field_name(self, name: str, /) -> "Node | None": ...
+    def child_by_field_name(self, name: str, /) -> Node | None: ...
 
 
 def is_statement(kind: str) -> bool:
@@ -87,7 +87,7 @@ class _Translated:
         self,
         kinds: Mapping[str, str],
         kind: str,
-        parent: "_Translated | None",
+        parent: _Translated | None,
         raw: tree_sitter.Node,
         parts: list[Part] | None = None,
         last: tree_sitter.Node | None = None,
@@ -103,29 +103,29 @@ class _Translated:
         return (self._raw.text or b"")[: self.end_byte - self.start_byte]
 
     @property
-    def named_children(self) -> list["_Translated"]:
+    def named_children(self) -> list[_Translated]:
         return self._contents[0]
 
     children = named_children
 
-    def child_by_field_name(self, name: str) -> "_Translated | None":
+    def child_by_field_name(self, name: str) -> _Translated | None:
         found = self._contents[1].get(name)
         return self._given_name() if not found and (name, self.type) == ("name", "function_definition") else found
 
     @property
-    def prev_named_sibling(self) -> "_Translated | None":
+    def prev_named_sibling(self) -> _Translated | None:
         return self._sibling(-1)
 
     @property
-    def next_named_sibling(self) -> "_Translated | None":
+    def next_named_sibling(self) -> _Translated | None:
         return self._sibling(+1)
 
-    def _sibling(self, step: int) -> "_Translated | None":
+    def _sibling(self, step: int) -> _Translated | None:
         siblings = self.parent.named_children if self.parent else []
         index = siblings.index(self) + step if self in siblings else -1
         return siblings[index] if 0 <= index < len(siblings) else None
 
-    def _given_name(self) -> "_Translated | None":
+    def _given_name(self) -> _Translated | None:
         """An anonymous function goes by the name that it is assigned to."""
         if not self.parent or self.parent.type not in ("assignment", "pair"):
             return None
@@ -133,7 +133,7 @@ class _Translated:
         return target.child_by_field_name("attribute") or target
 
     @cached_property
-    def _contents(self) -> tuple[list["_Translated"], dict[str, "_Translated"]]:
+    def _contents(self) -> tuple[list[_Translated], dict[str, _Translated]]:
         children: list[_Translated] = []
         fields: dict[str, _Translated] = {}
         parts = list(self._own_parts(self._raw)) if self._parts is None else self._parts
@@ -163,7 +163,7 @@ class _Translated:
             elif kind != "dropped" and (self.type in ("block", "module") or (kind or child.type) != "comment"):
                 yield field, child
 
-    def _child(self, field: str, raw: tree_sitter.Node) -> "_Translated":
+    def _child(self, field: str, raw: tree_sitter.Node) -> _Translated:
         only = raw.named_children[0] if raw.named_child_count == 1 else None
         bracketed = field == "condition" and raw.type == "parenthesized_expression" and self.type.endswith("statement")
         if only and (bracketed or raw.type == "expression_list"):

@@ -125,7 +125,7 @@ def _matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(each, pattern.lower().replace("[", "[[]")) for pattern in patterns for each in names)
 
 
-def _project(table: "_Table", inherited: Project) -> Project:
+def _project(table: _Table, inherited: Project) -> Project:
     python = table.get("python", inherited.python, 'a version in quotes, such as "3.12"', str)
     if python and not re.fullmatch(r"3\.\d+(\.\d+)?", python):
         raise table.error("python", 'must be a version such as "3.12"')
@@ -163,10 +163,10 @@ class _Table:
             raise self.error(key, f"must be {expected}")
         return self.values.get(key, default)
 
-    def table(self, key: str) -> "_Table":
+    def table(self, key: str) -> _Table:
         return _Table(self.get(key, {}, "a table", dict), self.file, f"{self.prefix}{key}.")
 
-    def tables(self, key: str) -> list["_Table"]:
+    def tables(self, key: str) -> list[_Table]:
         expected = f"a list of tables, each under [[{self.prefix}{key}]]"
         entries = self.get(key, [], expected, list)
         if not all(isinstance(entry, dict) for entry in entries):

@@ -29,7 +29,7 @@ _MOST_ROUNDS = 4
 def repair(
     checkout: Path,
     request: Request,
-    history: "History | Callable[[], History] | None" = None,
+    history: History | Callable[[], History] | None = None,
     models: Models | None = None,
 ) -> Report:
     """Never writes to the checkout. Raises SargamError for bad usage or set-up, and Cancelled on request.

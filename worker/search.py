@@ -62,7 +62,7 @@ Proposal = tuple[tuple[Edit, ...], float, str, Origin]
 
 
 def search(
-    workspace: Workspace, failure: Failure, clues: Clues, sites: list[Site], history: "History | None"
+    workspace: Workspace, failure: Failure, clues: Clues, sites: list[Site], history: History | None
 ) -> Frontier:
     frontier = Frontier()
 
@@ -84,7 +84,7 @@ def search(
     return frontier
 
 
-def precedents(sites: list[Site], clues: Clues, history: "History | None") -> tuple[Patch, ...]:
+def precedents(sites: list[Site], clues: Clues, history: History | None) -> tuple[Patch, ...]:
     """The past patches nearest to the likeliest site, for the report."""
     if not history or not sites:
         return ()
@@ -94,7 +94,7 @@ def precedents(sites: list[Site], clues: Clues, history: "History | None") -> tu
 
 
 def propose(
-    workspace: Workspace, failure: Failure, clues: Clues, history: "History | None", site: Site
+    workspace: Workspace, failure: Failure, clues: Clues, history: History | None, site: Site
 ) -> list[Candidate]:
     """A site's distinct candidates, in the order of their families' own estimates."""
     surroundings = survey(workspace, site, clues)
@@ -116,7 +116,7 @@ def propose(
     return sorted(found, key=lambda candidate: -candidate.likelihood)
 
 
-def _from_history(site: Site, surroundings: Surroundings, clues: Clues, history: "History") -> Iterator[Proposal]:
+def _from_history(site: Site, surroundings: Surroundings, clues: Clues, history: History) -> Iterator[Proposal]:
     source, scope = site.source, surroundings.scope
     function, line = text(source.syntax.function(site.line)), site.line
     for found in history.adapt(site.code, scope, function=function, intent=clues.intent, language=source.language):
@@ -132,7 +132,7 @@ def _from_history(site: Site, surroundings: Surroundings, clues: Clues, history:
             yield (edit,), found.probability * _INSERTING, "inserted", _origin(found)
 
 
-def _origin(found: "Adaptation") -> Origin:
+def _origin(found: Adaptation) -> Origin:
     if patch := found.patch:
         return Origin("search", "a past patch", patch.commit, patch.title, patch.url, found.edit)
     return Origin("search", "an edit that is common in past fixes", edit=found.edit)

@@ -37,11 +37,11 @@ class Source:
         self.lines = [raw.rstrip(b"\r\n").decode(self._encoding) for raw in self._raw]
 
     @classmethod
-    def decode(cls, path: str, content: bytes | None) -> "Source | None":
+    def decode(cls, path: str, content: bytes | None) -> Source | None:
         """None for no content, for more than the limit, and for bytes that are not in the file's encoding."""
         try:
             return None if content is None or len(content) > LARGEST_SOURCE else cls(path, content)
-        except (SyntaxError, LookupError, UnicodeError):
+        except SyntaxError, LookupError, UnicodeError:
             return None
 
     @cached_property

@@ -109,8 +109,8 @@ class Part:
         return {name: round(weight, 2) for name, weight in fitted if abs(weight) >= 0.02}
 
     def report_ranks(self, label: str, scores: Sequence[Sequence[float]], tops: Sequence[int]) -> None:
-        shares = (statistics.fmean(map(partial(self._within, top), self.cases, scores)) for top in tops)
-        print(f"{self.key}, {len(self.cases)} cases, {label}:", *map("top {} {:.1%}".format, tops, shares))
+        shares = (statistics.fmean(map(partial(self._within, top), self.cases, scores, strict=True)) for top in tops)
+        print(f"{self.key}, {len(self.cases)} cases, {label}:", *map("top {} {:.1%}".format, tops, shares, strict=True))
 
     def _within(self, top: int, case: Row, scores: Sequence[float]) -> float:
         """The chance that a right option is among the first few, when ties are broken at random."""
@@ -126,7 +126,7 @@ def choices(part: Part, scores: Sequence[Sequence[float]]) -> Iterator[tuple[flo
     for case, own in zip(part.cases, scores, strict=True):
         odds = [math.exp(score) for score in own]
         best = case["survivors"][odds.index(max(odds))]
-        yield math.fsum(map(float.__mul__, odds, best["agreement"])) / (1 + sum(odds)), case, best
+        yield math.fsum(map(float.__mul__, odds, best["agreement"], strict=True)) / (1 + sum(odds)), case, best
 
 
 def report_precision(label: str, chosen: Sequence[tuple[float, Row, Row]]) -> None:

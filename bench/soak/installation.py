@@ -65,7 +65,7 @@ class Installation:
         self.machines: list[Machine] = []
 
     @contextmanager
-    def running(self) -> Iterator["Installation"]:
+    def running(self) -> Iterator[Installation]:
         with ExitStack() as self._stack:
             self.hub = self._stack.enter_context(Hub(self.folder / "github"))
             self.disk.mkdir()

@@ -91,7 +91,7 @@ def runs(repository: Repository = None, limit: Annotated[int, typer.Option(min=1
         console.print("No runs yet.")
 
 
-def _session() -> "Session":
+def _session() -> Session:
     from sqlalchemy.orm import Session
 
     from bot.settings import Settings

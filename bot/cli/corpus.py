@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from index.corpus import Corpus
 
 
-def open_corpus() -> tuple["Settings", "Corpus"]:
+def open_corpus() -> tuple[Settings, Corpus]:
     # Importing makes many objects and frees few, and the collector would spend a fifth of a search on them.
     gc.disable()
     from bot.settings import Settings
@@ -30,7 +30,7 @@ def open_corpus() -> tuple["Settings", "Corpus"]:
     return settings, Corpus.open(settings.database_url, settings.home)
 
 
-def find_repository(corpus: "Corpus", source: str) -> "ColumnElement[bool]":
+def find_repository(corpus: Corpus, source: str) -> ColumnElement[bool]:
     """Selects the entries for a clone's path or an OWNER/REPO. There is one for each installation that ingested it."""
     from index.corpus import EVERYTHING, clone_name
     from index.schema import Repository

@@ -46,7 +46,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.
 
 def read_request(
     context: typer.Context, path: Path, budget: float | None, env: list[str] | None
-) -> tuple[Path, "Request"]:
+) -> tuple[Path, Request]:
     """The repository's root, and what its settings and these options ask for."""
     from bot.variables import passed_on
     from worker.branch import repository_root
@@ -115,11 +115,11 @@ def fix(
     raise typer.Exit(1 if report.outcome == "no_fix" else 0)
 
 
-def _repair(root: Path, request: "Request", settings: "Settings", model: str) -> "Report":
+def _repair(root: Path, request: Request, settings: Settings, model: str) -> Report:
     from worker.models.host import Models
     from worker.repair import repair
 
-    def open_history() -> "History":
+    def open_history() -> History:
         from index.corpus import Corpus
 
         return Corpus.open(settings.database_url, settings.home).history_of_clone(root)
@@ -128,7 +128,7 @@ def _repair(root: Path, request: "Request", settings: "Settings", model: str) ->
         return repair(root, request, open_history, models)
 
 
-def _place(at: str, folder: Path, root: Path) -> "Place":
+def _place(at: str, folder: Path, root: Path) -> Place:
     from worker.request import Place
 
     name, _, line = at.rpartition(":")
@@ -141,7 +141,7 @@ def _place(at: str, folder: Path, root: Path) -> "Place":
     return Place(found.relative_to(root).as_posix(), int(line))
 
 
-def _apply(root: Path, fix: "Fix") -> None:
+def _apply(root: Path, fix: Fix) -> None:
     try:
         for change in fix.changes:
             if (root / change.path).read_bytes() != change.before:

@@ -77,7 +77,7 @@ def replay(
         )
 
 
-def _summary(done: Sequence["Replayed"]) -> dict[str, Any]:
+def _summary(done: Sequence[Replayed]) -> dict[str, Any]:
     seconds = [each.report.stats.seconds for each in done if each.report.fixes]
     return {
         "cases": len(done),
@@ -87,7 +87,7 @@ def _summary(done: Sequence["Replayed"]) -> dict[str, Any]:
     }
 
 
-def _figures(done: Sequence["Replayed"]) -> dict[str, str]:
+def _figures(done: Sequence[Replayed]) -> dict[str, str]:
     cases, offered, same, seconds = _summary(done).values()
     return {
         "Past failures": str(cases),
@@ -100,11 +100,11 @@ def _figures(done: Sequence["Replayed"]) -> dict[str, str]:
     }
 
 
-def _verdict(replayed: "Replayed") -> str:
+def _verdict(replayed: Replayed) -> str:
     return "the author's fix" if replayed.same else "another fix" if replayed.report.fixes else "no fix"
 
 
-def _print_case(replayed: "Replayed") -> None:
+def _print_case(replayed: Replayed) -> None:
     from rich.console import Console
 
     from bot.cli.report import plain, print_diff
@@ -121,7 +121,7 @@ def _print_case(replayed: "Replayed") -> None:
     console.print()
 
 
-def _page(name: str, done: Sequence["Replayed"]) -> str:
+def _page(name: str, done: Sequence[Replayed]) -> str:
     from jinja2 import Template
 
     template: Template = Template(Path(__file__).with_name("replay.html").read_text("utf-8"), autoescape=True)

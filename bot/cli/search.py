@@ -43,7 +43,7 @@ def search(
     raise typer.Exit(0 if hits else 1)
 
 
-def _show(hits: list["Hit"]) -> None:
+def _show(hits: list[Hit]) -> None:
     from rich.console import Console
 
     from bot.cli.report import plain

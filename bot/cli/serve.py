@@ -37,7 +37,7 @@ def worker(
     _run("worker", host, port, repairs=True)
 
 
-def _run(role: "Role", host: str, port: int | None, repairs: bool) -> None:
+def _run(role: Role, host: str, port: int | None, repairs: bool) -> None:
     import logging
     import threading
 
@@ -76,7 +76,7 @@ def _give_way_to_the_webhook(web: int) -> None:
 
 
 @contextmanager
-def _working(settings: "ServiceSettings", repairs: bool) -> Iterator["Service"]:
+def _working(settings: ServiceSettings, repairs: bool) -> Iterator[Service]:
     import logging
 
     from bot.jobs.queue import EVENTS, PER_WORKER
@@ -98,7 +98,7 @@ def _working(settings: "ServiceSettings", repairs: bool) -> Iterator["Service"]:
                 service.models.start()
             stack.enter_context(working(service, list(PER_WORKER) if repairs else [EVENTS]))
             yield service
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         logging.getLogger(__name__).info("Stopped")
         # All is tidy by now. A thread may still be sitting out a rate limit, and Python would wait for it.
         sys.stdout.flush()

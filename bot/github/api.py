@@ -80,7 +80,7 @@ class Api:
                     if len(content) > limit:
                         return None
                 return bytes(content)
-        except (GitHubError, requests.RequestException):
+        except GitHubError, requests.RequestException:
             return None
 
     def _request(

@@ -35,7 +35,7 @@ class App:
             key: Any = load_pem_private_key(_private_key(settings).encode(), None)
             self._auth = Auth.AppAuth(self.id, sign_func=lambda claims: jwt.encode(claims, key, "RS256"))
             self._auth.create_jwt()
-        except (jwt.PyJWTError, UnsupportedAlgorithm, ValueError, TypeError):
+        except jwt.PyJWTError, UnsupportedAlgorithm, ValueError, TypeError:
             raise SargamError("the App's private key cannot be read; give the .pem file as GitHub made it") from None
 
     def api(self) -> Api:

@@ -119,7 +119,7 @@ def named_in_archive(archive: bytes) -> Iterator[Name]:
                     room -= member.file_size
                     with members.open(member) as report:
                         yield from _named_in_junit(report.read(member.file_size))
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
+    except zipfile.BadZipFile, zlib.error, RuntimeError, EOFError:
         return
 
 

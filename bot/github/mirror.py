@@ -135,7 +135,7 @@ class Mirror:
             return self._commit(self._git("write-tree", env=index), [parent], message, author)
 
     @contextmanager
-    def checkout(self, commit: str, scratch: Path) -> Iterator["Checkout"]:
+    def checkout(self, commit: str, scratch: Path) -> Iterator[Checkout]:
         with scratch_folder(scratch) as folder:
             root = folder / self._remote.repository.name.split("/")[1]
             with self._lock:

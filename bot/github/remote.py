@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 from github import Auth
@@ -12,8 +12,6 @@ from bot.github.payloads import Comment, Post, Pull, Repository, ReviewComment
 from bot.github.settings import GitHubSettings
 
 CHECK_NAME = "Sargam"
-
-T = TypeVar("T")
 
 
 class Remote:
@@ -134,7 +132,7 @@ def _marker(key: str) -> str:
     return f"\n\n<!-- sargam:{key} -->"
 
 
-def _once(find: Callable[[], T | None], create: Callable[[], T], attempt: int = 1) -> T:
+def _once[T](find: Callable[[], T | None], create: Callable[[], T], attempt: int = 1) -> T:
     if (found := find()) is not None:
         return found
     try:

@@ -58,7 +58,7 @@ class Attempt:
             if service.leaving.is_set():
                 raise Leaving from None
             outcome, summary = Outcome.STOPPED, ""
-        except (GitError, GitHubError):
+        except GitError, GitHubError:
             raise
         except SargamError as error:
             outcome, summary = Outcome.SET_UP, block(str(error))

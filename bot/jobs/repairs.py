@@ -40,7 +40,7 @@ def repair(service: Service, task: Repair) -> None:
             if isinstance(task.cause, CiFailed)
             else _plan_for_ask(desk, ask, task.head)
         )
-    except (GitError, GitHubError):
+    except GitError, GitHubError:
         raise
     except SargamError as error:
         return _record(desk, task, Outcome.REFUSED if isinstance(error, Refused) else Outcome.SET_UP, block(str(error)))

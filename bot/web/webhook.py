@@ -26,7 +26,7 @@ def webhook(secret: str, own_app: int | None, enqueue: Callable[[Task, str], Non
             return {"message": "bad signature; the App's webhook secret must equal SARGAM_WEBHOOK_SECRET"}, 401
         try:
             task = task_for(request.headers["X-GitHub-Event"], json.loads(body), own_app)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except ValueError, LookupError, TypeError, AttributeError, RecursionError:
             return {"message": "malformed delivery"}, 400
         if task is None:
             return {"message": "ignored"}, 200

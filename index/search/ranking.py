@@ -68,7 +68,7 @@ class Shelf:
     engine: Engine
     repository: int
     name: str
-    vectors: "VectorIndex"
+    vectors: VectorIndex
 
     def search(self, query: Query, parts: list[Part], limit: int) -> list[Hit]:
         count = 2 * limit + 10

@@ -71,7 +71,7 @@ class Models:
             try:
                 self._child.stdin.write(json.dumps({"number": number, **job}).encode() + b"\n")
                 self._child.stdin.flush()
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 self._replies.put(None)
             while True:
                 check()
@@ -88,7 +88,7 @@ class Models:
                     return [[(line, probability) for line, probability in lines] for lines in reply["answers"]]
 
 
-def _listen(child: "subprocess.Popen[bytes]", replies: "queue.SimpleQueue[dict[str, Any] | None]") -> None:
+def _listen(child: subprocess.Popen[bytes], replies: queue.SimpleQueue[dict[str, Any] | None]) -> None:
     assert child.stdout
     with child.stdout:
         for line in child.stdout:

@@ -56,7 +56,7 @@ def serve(name: str) -> None:
         print(json.dumps({"number": job["number"], **reply}), file=replies, flush=True)
 
 
-def _read(jobs: "queue.SimpleQueue[dict[str, Any]]") -> None:
+def _read(jobs: queue.SimpleQueue[dict[str, Any]]) -> None:
     """Ends the process when its parent is gone, even in the middle of a download."""
     for line in sys.stdin:
         jobs.put(json.loads(line))

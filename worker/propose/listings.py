@@ -48,7 +48,7 @@ def _entries(site: Site, clues: Clues) -> Edits:
     rows = table or range(1, len(source.lines) + 1)
     members = {number: entry[0] for number in rows if (entry := as_entry(source.line(number)))[1] == shape}
     names, listing = list(members.values()), "\n".join(map(source.line, table or members))
-    ordered = sum(map(str.__le__, names, names[1:])) >= 0.8 * (len(names) - 1)
+    ordered = sum(map(str.__le__, names, names[1:], strict=False)) >= 0.8 * (len(names) - 1)
     for word, weight in _newcomers(names, listing, clues).items():
         earlier = [number for number, name in members.items() if name < word or not ordered]
         spot = max(earlier, key=members.__getitem__ if ordered else None) + 1 if earlier else min(members)

@@ -40,7 +40,7 @@ class Behaviour:
         after = [new for old, new in self.samples.values() if not old.startswith("!")]
         return sum(new.startswith("!") for new in after) / (len(after) + 2)
 
-    def likeness(self, other: "Behaviour") -> float | None:
+    def likeness(self, other: Behaviour) -> float | None:
         """The share of the inputs on which the two give the same result. None if too few tell anything."""
         pairs = [(self.samples[key][1], other.samples[key][1]) for key in self.samples.keys() & other.samples.keys()]
         pairs = [pair for pair in pairs if not all(outcome.startswith("!") for outcome in pair)]

@@ -29,7 +29,7 @@ class Marking:
         self._lines: list[list[Line]] = []
         self.files = {source.path: self._mark(source, number) for number, source in enumerate(self.sources)}
 
-    def sparing(self, lines: Iterable[Line]) -> "Marking":
+    def sparing(self, lines: Iterable[Line]) -> Marking:
         return Marking(self.sources, self._spared.union(lines))
 
     def read(self, result: Result) -> Result:

@@ -50,7 +50,7 @@ class Wire:
                 received += _COST_OF_A_LINE
                 try:
                     event = json.loads(line) if line else None
-                except (ValueError, RecursionError):
+                except ValueError, RecursionError:
                     continue
                 if isinstance(event, dict):
                     yield event

@@ -21,7 +21,7 @@ class Process:
         self._child = started.result()
         self.pid = self._child.pid
 
-    def _watch(self, command: Sequence[str], started: "Future[subprocess.Popen[bytes]]") -> None:
+    def _watch(self, command: Sequence[str], started: Future[subprocess.Popen[bytes]]) -> None:
         try:
             child = subprocess.Popen(
                 command,

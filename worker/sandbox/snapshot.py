@@ -26,6 +26,8 @@ class Snapshot:
     shared: tuple[Path, ...]
     """Untracked environments and bulky ignored folders, shown read-only instead of copied."""
     size: int
+    withheld: tuple[str, ...]
+    """The files and folders that tests cannot read because they look like secrets, relative to the checkout."""
 
     def read(self, path: str) -> bytes:
         return (self.tree / path).read_bytes()
@@ -36,6 +38,7 @@ def take_snapshot(checkout: Path, tree: Path) -> Snapshot:
     tree.mkdir()
     shared: list[Path] = []
     ignored: list[str] = []
+    withheld: set[str] = set()
     untracked = _listed(checkout, "--others", "--exclude-standard")
     environments = tuple(path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg"))
     ignored_entries = _listed(checkout, "--others", "--ignored", "--exclude-standard", "--directory")
@@ -49,23 +52,36 @@ def take_snapshot(checkout: Path, tree: Path) -> Snapshot:
             shared += path.glob("*/lib")
             own_files = (*path.glob("*/pyvenv.cfg"), *path.glob("*/.tox-info.json"), *path.glob("*/bin/*"))
             ignored += [name.relative_to(checkout).as_posix() for name in own_files]
+        withheld.update(_secret(entry))
         if _withheld(entry) or any(path.is_relative_to(folder) for folder in shared):
             continue
         if (path / "pyvenv.cfg").exists() or path.name == "node_modules" or _bulky(path):
             shared.append(path)
         else:
             ignored += [name for name in _expand(checkout, entry) if not _withheld(name)]
+            withheld.update(secret for name in _expand(checkout, entry) for secret in _secret(name))
     entries = _listed(checkout, "--cached") + [path for path in untracked if not path.startswith(environments)]
     own = {name for entry in entries for name in _expand(checkout, entry) if ".git" not in name.split("/")}
     sizes = {name: _copy(checkout / name, tree / name) for name in sorted(own.union(ignored))}
     for folder, _, _ in os.walk(tree):
         os.chmod(folder, 0o755)
     files = frozenset(name for name in own.intersection(entries) if sizes[name] is not None)
-    return Snapshot(checkout, tree, files, tuple(shared), sum(size or 0 for size in sizes.values()))
+    size = sum(size or 0 for size in sizes.values())
+    return Snapshot(checkout, tree, files, tuple(shared), size, tuple(sorted(withheld)))
 
 
 def _listed(checkout: Path, *options: str) -> list[str]:
     return git(checkout, "ls-files", "-z", *options).split("\0")[:-1]
+
+
+def _secret(ignored: str) -> Iterator[str]:
+    parts = ignored.split("/")
+    for depth, part in enumerate(parts, 1):
+        if any(fnmatch(part.lower(), pattern) for pattern in _CACHES):
+            return
+        if any(fnmatch(part.lower(), pattern) for pattern in (*_SECRETS, *_SECRET_STORES)):
+            yield "/".join(parts[:depth])
+            return
 
 
 def _withheld(ignored: str) -> bool:

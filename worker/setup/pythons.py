@@ -55,7 +55,7 @@ def _identify(program: Path) -> Python | None:
         return None
     try:
         said = subprocess.run([program, "-V"], capture_output=True, text=True, timeout=20).stdout
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     number = re.search(r"3\.\d+\.\d+", said)
     return Python(Version(number[0]), program) if number and Version(number[0]) >= _OLDEST else None

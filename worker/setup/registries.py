@@ -28,7 +28,7 @@ class Address:
         try:
             parts = urlsplit(text if "://" in text else f"https://{text}")
             origin = (parts.scheme, parts.hostname or "", parts.port or {"http": 80, "https": 443}[parts.scheme])
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             origin = ("", "", 0)
         if (
             origin[0] not in ("http", "https")

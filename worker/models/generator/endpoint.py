@@ -63,7 +63,7 @@ class EndpointGenerator:
             raise SargamError(f"the endpoint answered with status {status}; check {remedy}")
         try:
             replies = [choice["message"]["content"] or "" for choice in json.loads(body)["choices"]]
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except ValueError, LookupError, TypeError, RecursionError:
             replies = []
         if not replies or not all(isinstance(reply, str) for reply in replies):
             raise SargamError("the endpoint's answer is not a chat completion; check that SARGAM_MODEL is its base URL")
@@ -88,7 +88,7 @@ class EndpointGenerator:
                     if time.monotonic() > deadline:
                         raise late
                 return response.status_code, body
-        except (requests.RequestException, HTTPError):
+        except requests.RequestException, HTTPError:
             if time.monotonic() >= deadline:
                 raise late from None
             raise SargamError("the endpoint cannot be reached; check SARGAM_MODEL and that the server is up") from None

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -16,15 +15,13 @@ from index.errors import SargamError
 from worker.models.network.scene import Vocabulary
 from worker.models.network.transformer import Shape, Transformer
 
-Network = TypeVar("Network", bound=Transformer)
-
 
 def save(network: Transformer, path: Path) -> None:
     shape, vocabulary = json.dumps(asdict(network.shape)), json.dumps(network.vocabulary.words)
     write(path, network.state_dict(), shape=shape, vocabulary=vocabulary)
 
 
-def load(kind: type[Network], path: Path, device: str = "cpu") -> Network:
+def load[Network: Transformer](kind: type[Network], path: Path, device: str = "cpu") -> Network:
     tensors, metadata = read(path)
     try:
         network = kind(Vocabulary(json.loads(metadata["vocabulary"])), Shape(**json.loads(metadata["shape"])))

@@ -35,7 +35,7 @@ class Memory(NamedTuple):
     pointer_keys: Tensor
     layers: list[tuple[Tensor, Tensor]]
 
-    def part(self, start: int, end: int) -> "Memory":
+    def part(self, start: int, end: int) -> Memory:
         source, states, slots, pointer_keys = (tensor[start:end] for tensor in self[:4])
         return Memory(source, states, slots, pointer_keys, [(k[start:end], v[start:end]) for k, v in self.layers])
 

@@ -34,7 +34,7 @@ def name_of(config: Any, nodeid: str) -> str:
     return _relative(str(config.rootpath), str(config.invocation_params.dir), path) + colons + rest
 
 
-@lru_cache(maxsize=None)  # noqa: UP033
+@lru_cache(maxsize=None)
 def _relative(root: str, start: str, path: str) -> str:
     return os.path.relpath(os.path.join(root, path), start)
 

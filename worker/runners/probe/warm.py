@@ -94,7 +94,7 @@ class WarmServer:
 
     def _run(self, job: dict[str, Any]) -> None:
         tests = [self._items[test] for test in job["tests"]]
-        for test, following, limit in zip(tests, [*tests[1:], None], job["limits"]):  # noqa: B905
+        for test, following, limit in zip(tests, [*tests[1:], None], job["limits"]):
             _limit(limit)
             if job["trace"]:
                 self._tracer.start()
