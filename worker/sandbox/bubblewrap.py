@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -30,8 +30,13 @@ class Mount:
     writable: bool = False
 
 
-def bubblewrap(user: int, mounts: Iterable[Mount], scratch: dict[Path, int]) -> list[str]:
-    """The words to put before a command. `scratch` gives each empty writable folder its size in bytes."""
+def bubblewrap(
+    user: int, mounts: Iterable[Mount], scratch: dict[Path, int], covers: Collection[Mount] = ()
+) -> list[str]:
+    """The words to put before a command. `scratch` gives each empty writable folder its size in bytes.
+
+    Each of the `covers` lies over its target, a real path of the host, wherever a mount shows that.
+    """
     program = shutil.which("bwrap") or shutil.which("bwrap", path=SYSTEM_PATH)
     if not program:
         raise SargamError("tests run in a sandbox, and bubblewrap is missing; run `sudo apt-get install bubblewrap`")
@@ -42,7 +47,7 @@ def bubblewrap(user: int, mounts: Iterable[Mount], scratch: dict[Path, int]) -> 
         words += ["--symlink", str(path.readlink()), str(path)] if path.is_symlink() else _bind(Mount(path, path))
     for path in (Path("/etc", name) for name in _SETTINGS.split()):
         words += ["--dir", str(path.parent), *_bind(Mount(path, path))]
-    words += _layers(mounts, {Path("/tmp"): DISK_BYTES, Path("/dev/shm"): DISK_BYTES // 4, **scratch})
+    words += _layers(mounts, {Path("/tmp"): DISK_BYTES, Path("/dev/shm"): DISK_BYTES // 4, **scratch}, covers)
     words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
     if os.geteuid() == 0:
         # Root is exempt from the process limit and owns the system's files, so the command runs as someone else.
@@ -57,7 +62,7 @@ def _bind(mount: Mount) -> list[str]:
     return ["--bind" if mount.writable else "--ro-bind-try", str(mount.source), str(mount.target)]
 
 
-def _layers(mounts: Iterable[Mount], scratch: dict[Path, int]) -> list[str]:
+def _layers(mounts: Iterable[Mount], scratch: dict[Path, int], covers: Collection[Mount]) -> list[str]:
     """Mounts from the shallowest down, leaving out what an earlier one already shows."""
     layers = {mount.target: mount for mount in mounts}
     shown = dict.fromkeys(_SYSTEM, True)
@@ -74,6 +79,10 @@ def _layers(mounts: Iterable[Mount], scratch: dict[Path, int]) -> list[str]:
                 writable = any(map(parent.is_relative_to, scratch))
                 words += ["--perms", "0777" if writable else "0755", "--dir", str(parent)]
         words += _bind(mount) if mount else ["--perms", "1777", "--size", str(scratch[target]), "--tmpfs", str(target)]
+        if mount and covers:
+            real = mount.source.resolve()
+            for cover in (cover for cover in covers if cover.target.is_relative_to(real) and cover.target.exists()):
+                words += _bind(Mount(cover.source, target / cover.target.relative_to(real)))
         shown[target] = as_on_host
     return words
 

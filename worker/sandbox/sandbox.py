@@ -20,6 +20,7 @@ from worker.sandbox.ports import open_ports
 from worker.sandbox.process import Process
 from worker.sandbox.snapshot import Snapshot, take_snapshot
 from worker.sandbox.toolchain import own_python, set_up_by_us, toolchain
+from worker.sandbox.withholding import KEYS, Finder, coarsened
 
 SERVICE_FAILED = 125
 """The exit status when one of the project's services does not start."""
@@ -49,6 +50,8 @@ class Sandbox:
             self._linked = [
                 Mount(path, path) for path in snapshot.shared if path.name == "node_modules" or path in toxed
             ]
+        self._secrets, self._searched = set(snapshot.covered), set[Path]()
+        self._empty_folder, self._empty_file = self.folder(), publish(self.folder(), "empty", b"")
         self.ports = request.ports if request.sandboxed else ()
         self.port_folder = self.folder()
         if self.ports:
@@ -107,7 +110,8 @@ class Sandbox:
             publish(folder, "start", os.fsencode(self._script(command, folder, environment, bool(files), services)))
             words = ["/bin/sh", str(self.inside(folder) / "start")]
             if request.sandboxed:
-                shown = {*toolchain(program or command[0], request, snapshot), *request.visible}
+                tools = toolchain(program or command[0], request, snapshot)
+                shown = {*tools, *request.visible}
                 shown |= set(snapshot.shared).difference(hidden, (mount.source for mount in self._linked)) | (
                     own_python()[1] if program or self.ports else set()
                 )
@@ -119,7 +123,8 @@ class Sandbox:
                     *self._accounts(folder),
                     *mounts,
                 ]
-                words = [*bubblewrap(self.user, mounts, {snapshot.checkout: snapshot.size + DISK_BYTES}), *words]
+                scratch = {snapshot.checkout: snapshot.size + DISK_BYTES}
+                words = [*bubblewrap(self.user, mounts, scratch, self._covers(tools)), *words]
             self._processes = [process for process in self._processes if process.wait(0) is None]
             self._processes.append(Process(words))
             return self._processes[-1]
@@ -129,6 +134,16 @@ class Sandbox:
             self._closed.set()
         for process in self._processes:
             process.stop()
+
+    def _covers(self, tools: set[Path]) -> list[Mount]:
+        """An empty file or folder for each secret that lies in a folder which is shown and not copied."""
+        finder = Finder(self.snapshot.checkout)
+        for folder in {path.resolve() for path in tools} - self._searched:
+            found = coarsened(finder.inside(folder, KEYS), folder)
+            self._secrets.update(path for path in found if not path.is_symlink())
+            self._searched.add(folder)
+        outermost = sorted(path for path in self._secrets if self._secrets.isdisjoint(path.parents))
+        return [Mount(self._empty_folder if os.path.isdir(path) else self._empty_file, path) for path in outermost]
 
     def _running(self) -> list[int]:
         return [process.pid for process in self._processes if process.wait(0) is None]

@@ -2,17 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from dataclasses import dataclass
-from fnmatch import fnmatch
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from index.git import git
+from index.git import GitError, git
+from worker.sandbox.withholding import KEYS, Finder, coarsened, is_environment, named
 
-_CACHES = ("__pycache__", "*.pyc", ".*_cache", ".cache", ".tox", ".nox", ".hypothesis", ".git", ".idea", ".vscode")
-_SECRETS = (".env", ".env.*", "*.env", ".envrc", "*.pem", "*.key", "id_rsa*", "id_ed25519*", "*secret*", "*credential*")
-_SECRET_STORES = (".netrc", ".pypirc", ".npmrc", ".aws", ".ssh", "*.tfstate*", "*.tfvars", "*creds*")
+_CACHES = named("__pycache__ *.pyc .*_cache .cache .tox .nox .hypothesis .git .idea .vscode")
 _MOST_IGNORED_FILES = 2000
 _MOST_IGNORED_BYTES = 50 * 2**20
 
@@ -28,69 +26,116 @@ class Snapshot:
     size: int
     withheld: tuple[str, ...]
     """The files and folders that tests cannot read because they look like secrets, relative to the checkout."""
+    covered: tuple[Path, ...]
+    """The real paths of what must be covered wherever a sandbox shows a folder that holds it."""
 
     def read(self, path: str) -> bytes:
         return (self.tree / path).read_bytes()
 
 
+@dataclass
+class _Listing:
+    """What git says of a repository and those nested in it. An entry may be a folder."""
+
+    own: set[str] = field(default_factory=set)
+    nested: set[str] = field(default_factory=set)
+    ignored: set[str] = field(default_factory=set)
+
+
 def take_snapshot(checkout: Path, tree: Path) -> Snapshot:
     """Copies tracked and untracked files, and ignored ones too, since builds leave modules among them."""
     tree.mkdir()
+    listing = _list(checkout)
+    code = listing.own | listing.nested
+    finder = Finder(checkout, code)
     shared: list[Path] = []
-    ignored: list[str] = []
-    withheld: set[str] = set()
-    untracked = _listed(checkout, "--others", "--exclude-standard")
-    environments = tuple(path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg"))
-    ignored_entries = _listed(checkout, "--others", "--ignored", "--exclude-standard", "--directory")
-    # Packages that nobody has told git to ignore are still not the project's own code.
-    packages = {path[: path.index("node_modules/") + 13] for path in untracked if "/node_modules/" in f"/{path}"}
-    environments += tuple(packages)
-    for entry in sorted({*ignored_entries, *environments}):
+    ignored: set[str] = set()
+    secrets: set[Path] = set()
+    for entry in sorted(listing.ignored):
         path = checkout / entry
         if path.name == ".tox":
             # Without these files tox would make each environment anew, from the network.
             shared += path.glob("*/lib")
             own_files = (*path.glob("*/pyvenv.cfg"), *path.glob("*/.tox-info.json"), *path.glob("*/bin/*"))
-            ignored += [name.relative_to(checkout).as_posix() for name in own_files]
-        withheld.update(_secret(entry))
-        if _withheld(entry) or any(path.is_relative_to(folder) for folder in shared):
+            ignored.update(name.relative_to(checkout).as_posix() for name in own_files)
+        if _is_cache(entry) or any(map(path.is_relative_to, shared)):
             continue
-        if (path / "pyvenv.cfg").exists() or path.name == "node_modules" or _bulky(path):
+        if is_environment(path) or path.name == "node_modules":
+            shared.append(path)
+        elif any(map(finder.is_secret, (checkout / part for part in (entry, *Path(entry).parents[:-1])))):
+            secrets.add(path)
+        elif _bulky(path):
             shared.append(path)
         else:
-            ignored += [name for name in _expand(checkout, entry) if not _withheld(name)]
-            withheld.update(secret for name in _expand(checkout, entry) for secret in _secret(name))
-    entries = _listed(checkout, "--cached") + [path for path in untracked if not path.startswith(environments)]
-    own = {name for entry in entries for name in _expand(checkout, entry) if ".git" not in name.split("/")}
-    sizes = {name: _copy(checkout / name, tree / name) for name in sorted(own.union(ignored))}
-    for folder, _, _ in os.walk(tree):
-        os.chmod(folder, 0o755)
-    files = frozenset(name for name in own.intersection(entries) if sizes[name] is not None)
-    size = sum(size or 0 for size in sizes.values())
-    return Snapshot(checkout, tree, files, tuple(shared), size, tuple(sorted(withheld)))
+            ignored.update(name for name in _expand(checkout, entry) if not _is_cache(name))
+            secrets.update(() if path.is_symlink() else finder.inside(path))
+    for folder in shared:
+        secrets |= coarsened(finder.inside(folder), folder)
+    # What a link named `.env` leads to is as secret as the link, unless it is part of the project.
+    targets = {path.resolve() for path in secrets if path.is_symlink()}
+    secrets |= {path for path in targets if checkout in path.parents and not _holds(path.relative_to(checkout), code)}
+    withheld = {path.relative_to(checkout).as_posix() for path in secrets}
+    ignored = {name for name in ignored if withheld.isdisjoint((name, *map(str, Path(name).parents)))}
+    sizes = {name: _copy(checkout / name, tree / name) for name in sorted(code | ignored)}
+    for folder, _, _ in tree.walk():
+        folder.chmod(0o755)
+    return Snapshot(
+        checkout,
+        tree,
+        files=frozenset(name for name in listing.own if sizes[name] is not None),
+        shared=tuple(shared),
+        size=sum(size or 0 for size in sizes.values()),
+        withheld=tuple(sorted(name for name in withheld if not _is_cache(Path(name).name))),
+        covered=tuple(path.resolve() for path in secrets if not path.is_symlink()),
+    )
 
 
-def _listed(checkout: Path, *options: str) -> list[str]:
-    return git(checkout, "ls-files", "-z", *options).split("\0")[:-1]
+def _list(repository: Path, nested: bool = False) -> _Listing:
+    untracked = _listed(repository, "--others", "--exclude-standard")
+    # Packages that nobody has told git to ignore are still not the project's own code.
+    environments = {path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg")}
+    environments |= {path[: path.index("node_modules/") + 13] for path in untracked if "/node_modules/" in f"/{path}"}
+    # The outer repository's `.gitignore` has no say in a nested one, which its user may not expect.
+    keys = {path for path in untracked if nested and any(map(KEYS.match, path.split("/")))}
+    foreign = tuple(environments)
+    listing = _Listing()
+    listing.ignored = {*_listed(repository, "--others", "--ignored", "--exclude-standard", "--directory"), *foreign}
+    listing.ignored |= keys
+    added = (path for path in untracked if not path.startswith(foreign) and path not in keys)
+    for entry in (path.rstrip("/") for path in (*_listed(repository, "--cached"), *added)):
+        path = repository / entry
+        if not path.is_dir() or path.resolve() != path:
+            listing.own.add(entry)
+        elif inner := _list_nested(path):
+            listing.nested.update(f"{entry}/{name}" for name in inner.own | inner.nested)
+            listing.ignored.update(f"{entry}/{name}" for name in inner.ignored)
+        elif (path / ".git").exists() or not any(name.startswith(f"{entry}/") for name in untracked):
+            listing.ignored.add(entry)
+    return listing
 
 
-def _secret(ignored: str) -> Iterator[str]:
-    parts = ignored.split("/")
-    for depth, part in enumerate(parts, 1):
-        if any(fnmatch(part.lower(), pattern) for pattern in _CACHES):
-            return
-        if any(fnmatch(part.lower(), pattern) for pattern in (*_SECRETS, *_SECRET_STORES)):
-            yield "/".join(parts[:depth])
-            return
+def _list_nested(folder: Path) -> _Listing | None:
+    """None for a submodule that git cannot read, since any of its files may then be an ignored one."""
+    try:
+        return None if git(folder, "rev-parse", "--show-prefix") else _list(folder, nested=True)
+    except GitError:
+        return None
 
 
-def _withheld(ignored: str) -> bool:
-    patterns = (*_CACHES, *_SECRETS, *_SECRET_STORES)
-    return any(fnmatch(part, pattern) for part in ignored.lower().split("/") for pattern in patterns)
+def _listed(repository: Path, *options: str) -> list[str]:
+    return git(repository, "ls-files", "-z", *options).split("\0")[:-1]
+
+
+def _is_cache(ignored: str) -> bool:
+    return any(map(_CACHES.match, ignored.split("/")))
+
+
+def _holds(path: Path, files: Iterable[str]) -> bool:
+    return any(f"{name}/".startswith(f"{path}/") for name in files)
 
 
 def _expand(checkout: Path, entry: str) -> Iterator[str]:
-    """The entry itself or, for a folder such as a submodule, what it holds. Links are not followed."""
+    """The entry itself or, for a folder, what it holds. Links are not followed."""
     path = checkout / entry
     if path.is_symlink() or not path.is_dir():
         yield entry.rstrip("/")
