@@ -6,9 +6,9 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from index.git import git, git_bytes
+from index.parsing.source import Source
 from index.tokens import spelling
 from worker.replay.case import commit_all, lay_out, start_repository
-from worker.source import Source
 
 PYTEST_OPTIONS = ("-o", "addopts=", "-o", "filterwarnings=", "-o", "minversion=", "-o", "pythonpath=src")
 QUIXBUGS_COMMIT = "4257f44b"

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from bench.cases import PYTEST_OPTIONS, find_clone
 from index.errors import SargamError
-from worker.project import Project
+from worker.contract.project import Project
+from worker.contract.request import Request
 from worker.replay.commits import small_fixes
 from worker.replay.failures import with_targets
-from worker.request import Request
 
 _PATIENCE = {"new-test": 8, "red-pr": 45}
 """After this many commits in a row without a case, older ones are taken to need an older environment."""

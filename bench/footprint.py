@@ -14,7 +14,7 @@ import psutil
 from bench.cases import Case, real_cases
 from tests.projects import AGES, SARGAM
 from tests.repositories import commit
-from worker.folders import scratch_folder
+from worker.sandbox.folders import scratch_folder
 
 _SLOW = "import time, pytest\n@pytest.mark.parametrize('n', range(500))\ndef test_slow(n): time.sleep(3)\n"
 

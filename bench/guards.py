@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from index.git import git
-from worker.folders import scratch_folder
+from worker.sandbox.folders import scratch_folder
 
 ROOT = Path(__file__).parents[1]
 BWRAP, SANDBOX = "worker/sandbox/bubblewrap.py", "worker/sandbox/sandbox.py"

@@ -10,16 +10,15 @@ from typing import Any
 
 import torch
 
-from worker.clues import read_clues
-from worker.confirm import confirm_changes
-from worker.diffs import unified
+from index.parsing.source import Edit
+from index.parsing.syntax import first_line, last_line
+from worker.contract.failure import Failure
+from worker.contract.patch import Change, unified
+from worker.contract.request import Request
+from worker.contract.results import within
+from worker.diagnose.clues import read_clues
 from worker.models.generator.loading import load_pretrained
-from worker.report import Change
-from worker.reproduce import Failure
-from worker.request import Request
-from worker.runners.results import within
-from worker.source import Edit
-from worker.syntax import first_line, last_line
+from worker.validate.confirm import confirm_changes
 from worker.workspace import open_workspace
 
 _QUESTION = (
@@ -40,7 +39,7 @@ def plain_loop(checkout: Path, request: Request, path: str, line: int, name: str
     model, tokenizer = _load(name)
     torch.manual_seed(0)
     with open_workspace(checkout, request) as workspace:
-        run, source = workspace.first_run(request.budget / 4, wanted=request.targets), workspace.source(path)
+        run, source = workspace.suite.first_run(request.budget / 4, wanted=request.targets), workspace.copy.source(path)
         named = [test for test in run.failed if any(within(test, t) or within(t, test) for t in request.targets)]
         failure = Failure(run, tuple(run.results[test] for test in named or run.failed), excused=frozenset(run.failed))
         clues, function = read_clues(workspace, failure), source.syntax.function(line)
@@ -53,12 +52,14 @@ def plain_loop(checkout: Path, request: Request, path: str, line: int, name: str
         options = {"do_sample": True, "temperature": 0.8, "stop_strings": ["```"], "tokenizer": tokenizer}
         options["max_new_tokens"] = 2 * len(tokenizer.encode(code)) + 50
         report: dict[str, Any] = {"outcome": "no_fix", "failing": failure.names, "sites": [], "fixes": [], "tries": 0}
-        while workspace.left > 0 and not report["fixes"]:
-            written = model.generate(**tokens, **options, max_time=workspace.left)[0, tokens.input_ids.shape[1] :]
+        while workspace.budget.left > 0 and not report["fixes"]:
+            written = model.generate(**tokens, **options, max_time=workspace.budget.left)[
+                0, tokens.input_ids.shape[1] :
+            ]
             answer = tokenizer.decode(written, skip_special_tokens=True).partition("```")[0].rstrip()
             edit = Edit(first, last + 1, tuple(textwrap.indent(answer, source.margin(first)).split("\n")))
             change = Change(path, source.content, source.apply((edit,)))
             report["tries"] += 1
-            if workspace.left > 0 and confirm_changes(workspace, failure, [change]).passed:
+            if workspace.budget.left > 0 and confirm_changes(workspace, failure, [change]).passed:
                 report |= {"outcome": "fixed", "fixes": [{"diff": unified([change])}]}
         return report

@@ -17,7 +17,7 @@ from examples.loopback.bot import Bot
 from examples.loopback.hub import Hub
 from examples.loopback.world import IDENTITY, Pull, Repository
 from index.git import git, git_bytes
-from worker.request import Request
+from worker.contract.request import Request
 from worker.sandbox.sandbox import open_sandbox
 
 

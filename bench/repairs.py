@@ -17,11 +17,12 @@ from typing import Any
 
 from bench.cases import Case, guilty_lines, quixbugs_cases, real_cases
 from index.git import git
-from worker.project import Command, Project
+from worker.contract.check import Command
+from worker.contract.project import Project
+from worker.contract.request import Request
+from worker.contract.results import Run, within
 from worker.replay.likeness import same_program
-from worker.request import Request
 from worker.runners.fresh import run_fresh
-from worker.runners.results import Run, within
 from worker.sandbox.sandbox import open_sandbox
 
 READINGS = Path(__file__).with_name("readings.json")

@@ -14,12 +14,12 @@ from pathlib import Path
 from bench.cases import find_clone
 from index.corpus import Corpus
 from index.git import git
+from worker.contract.project import Project
+from worker.contract.request import Place, Request
 from worker.models.host import Models
-from worker.project import Project
 from worker.repair import repair
 from worker.replay.case import commit_all, start_repository
 from worker.replay.likeness import same_program
-from worker.request import Place, Request
 
 _PATH = "Reviewed.java"
 

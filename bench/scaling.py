@@ -11,7 +11,7 @@ from bench.latency import TEST
 from index.git import git
 from tests.projects import NO_PLUGINS, SARGAM
 from tests.repositories import write
-from worker.folders import scratch_folder
+from worker.sandbox.folders import scratch_folder
 
 _RATES = "POSTAGE = 5\n\n\ndef total(price):\n    return price + {}\n"
 _FIX = ["fix", "--model", "none", "--", sys.executable, "-m", "pytest", "-c", "own/pytest.ini", "--noconftest", "own"]

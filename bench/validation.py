@@ -13,15 +13,17 @@ from pathlib import Path
 
 from bench.cases import real_cases
 from index.corpus import Corpus
-from worker.candidate import Candidate
-from worker.clues import read_clues
-from worker.funnel import Funnel
-from worker.guards import hides_the_failure
-from worker.locate import locate
-from worker.project import Command, Project
-from worker.reproduce import Failure, reproduce
-from worker.request import Request
-from worker.search import search
+from worker.contract.candidate import Candidate
+from worker.contract.check import Command
+from worker.contract.failure import Failure
+from worker.contract.project import Project
+from worker.contract.request import Request
+from worker.diagnose.clues import read_clues
+from worker.diagnose.locate import locate
+from worker.propose.search import search
+from worker.reproduce import reproduce
+from worker.validate.funnel import Funnel
+from worker.validate.guards import hides_the_failure
 from worker.workspace import Workspace, open_workspace
 
 _ONE_BY_ONE = """
@@ -59,7 +61,7 @@ def measure(folder: Path, command: Command, request: Request, count: int, compar
         clues = read_clues(workspace, failure)
         history = Corpus.open(f"sqlite:///{home}/db", Path(home)).history_of_clone(folder)
         frontier = search(workspace, failure, clues, locate(workspace, failure, clues), history)
-        funnel, lane = Funnel(workspace, failure), workspace.lanes[0]
+        funnel, lane = Funnel(workspace, failure), workspace.suite.lanes[0]
         tested: dict[Candidate, bool] = {}
         seconds = 0.0
         while len(tested) < count and seconds < 20 and (task := frontier.take()):

@@ -16,19 +16,20 @@ from bot.setup import SetupSettings
 from index.database import open_database
 from index.errors import SargamError
 from index.git import git
-from worker.branch import repository_root
-from worker.folders import scratch_folder
+from worker.contract.check import Command
+from worker.contract.project import RepositorySettings
+from worker.contract.request import Request
 from worker.models.generator.prompt import Prompt
 from worker.models.host import Models
-from worker.project import Command, RepositorySettings
-from worker.request import Request
 from worker.runners.command import check_tests_ran
 from worker.runners.fresh import finish, run_fresh
 from worker.sandbox.bubblewrap import check_bubblewrap
+from worker.sandbox.folders import scratch_folder
 from worker.sandbox.sandbox import Sandbox, open_sandbox
 from worker.setup.build import SetupFailed
 from worker.setup.environment import Head, prepare
 from worker.setup.pythons import installed_pythons
+from worker.workspace.branch import repository_root
 
 Progress = Callable[[str], None]
 

@@ -6,8 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from worker.project import Project
-from worker.request import Request
+from worker.contract.project import Project
+from worker.contract.request import Request
 
 PYTEST = (sys.executable, "-m", "pytest")
 NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}

@@ -13,15 +13,15 @@ from bot.reviews.edits import edits_between, replay
 from index.diffs import parse_diff
 from index.errors import SargamError
 from index.languages import LANGUAGES
+from index.parsing.source import Edit, Source
 from index.tokens import tokenize
-from worker.project import RepositorySettings
-from worker.remark import read_remark
-from worker.report import Change
+from worker.contract.patch import Change
+from worker.contract.project import RepositorySettings
+from worker.contract.remark import read_remark
+from worker.contract.results import Result
 from worker.runners.junit import RefusedReport, read_junit
-from worker.runners.results import Result
 from worker.runners.traces import Paths, diagnosed
 from worker.runners.wire import gather
-from worker.source import Edit, Source
 
 fuzz = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 ANYWHERE = [" ", "\n", "\r\n", "\r", "\t", "\0", "é", "٣", "²", "\ufeff", "\u2028", "9" * 30, "0", "12", ":", "-", "."]

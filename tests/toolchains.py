@@ -3,9 +3,9 @@
 import os
 
 from tests.repositories import commit
-from worker.project import Project
+from worker.contract.project import Project
+from worker.contract.request import Request
 from worker.repair import repair
-from worker.request import Request
 
 _PLUGIN = "<plugin><artifactId>maven-{}-plugin</artifactId><version>{}</version></plugin>"
 _VERSIONS = {"resources": "2.6", "compiler": "3.10.1", "surefire": "2.22.3"}

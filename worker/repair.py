@@ -6,18 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from index.errors import SargamError
-from worker.clues import read_clues
-from worker.conclude import Round, conclude
-from worker.confirm import confirm_changes
-from worker.generate import generating
-from worker.learn import Learning
-from worker.locate import locate
+from worker.choose.conclude import Round, conclude
+from worker.contract.patch import Change, Patch
+from worker.contract.report import Report
+from worker.contract.request import Request
+from worker.diagnose.clues import read_clues
+from worker.diagnose.locate import locate
 from worker.models.host import Models
-from worker.report import Change, Report
+from worker.propose.generate import generating
+from worker.propose.history import Learning
+from worker.propose.search import precedents, search
 from worker.reproduce import reproduce
-from worker.request import Request
-from worker.search import precedents, search
 from worker.validate import validate
+from worker.validate.confirm import confirm_changes
 from worker.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
@@ -40,8 +41,8 @@ def repair(
         rounds = [one_round(workspace, learning, models)]
         # What lies behind the first fault may be no fault of the code, and that is no reason to lose the report.
         with suppress(SargamError):
-            while (partial := rounds[-1].partial) and len(rounds) < _MOST_ROUNDS and workspace.left > 0:
-                workspace.adopt(partial.change)
+            while (partial := rounds[-1].partial) and len(rounds) < _MOST_ROUNDS and workspace.budget.left > 0:
+                workspace.adopt(Patch((partial.change,)))
                 rounds.append(one_round(workspace, learning, models))
         return conclude(workspace, rounds)
 

@@ -11,8 +11,8 @@ from typing import Any
 from bench.cases import find_clone
 from bench.languages.tasks import Task
 from index.git import git
-from worker.source import Source
-from worker.syntax import text, walk
+from index.parsing.source import Source
+from index.parsing.syntax import text, walk
 
 _DATA = "e17a8f64:evaluation/create/humaneval-x/data/{}/data/humanevalpack.jsonl"
 _GO_ASSERTIONS = """
@@ -105,7 +105,7 @@ class Problem:
     def half(self) -> Task | None:
         """With every other assertion, a failing one among them. None if nothing fails."""
         with self.whole.workspace() as workspace:
-            run = workspace.first_run(300, wanted=(), hang=5, after_failure=0)
+            run = workspace.suite.first_run(300, wanted=(), hang=5, after_failure=0)
         numbers = [int(found[1]) for test in run.failed if (found := re.search(r"est_(\d+)$", test))]
         return self.task(range(min(numbers, default=0) % 2, len(self.checks), 2)) if run.failed else None
 

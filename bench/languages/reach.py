@@ -11,19 +11,19 @@ from bench.languages.quixbugs import class_tokens, programs
 from bench.languages.tasks import MANIFESTS, Task
 from index.corpus import Corpus
 from index.tokens import spelling
-from worker.clues import read_clues
-from worker.locate import Site
-from worker.reproduce import Failure
-from worker.runners.results import Run
-from worker.search import propose
+from worker.contract.failure import Failure
+from worker.contract.results import Run
+from worker.contract.site import Site
+from worker.diagnose.clues import read_clues
+from worker.propose.search import propose
 
 
 def rank(task: Task, fixed: str, corpus: Corpus) -> int | None:
     """The place of the first candidate that has the real fix's tokens."""
     with task.workspace() as workspace:
-        source, failure = workspace.source(task.path), Failure(Run())
+        source, failure = workspace.copy.source(task.path), Failure(Run())
         assert source and task.line
-        site, history = Site(source, task.line, 1, (), True), corpus.history_of_clone(workspace.snapshot.checkout)
+        site, history = Site(source, task.line, 1, (), True), corpus.history_of_clone(workspace.copy.snapshot.checkout)
         candidates = propose(workspace, failure, read_clues(workspace, failure), history, site)
 
     def tokens(code: str) -> list[str]:

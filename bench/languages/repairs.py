@@ -44,7 +44,7 @@ def humanevalfix(problem: Problem, options: argparse.Namespace) -> Row:
         code, marker, _ = fixed.partition("#[cfg(test)]")
         code += marker + whole.files[whole.path].partition("#[cfg(test)]")[2]
         with Task(whole.language, {**whole.files, whole.path: code}, whole.path).workspace() as workspace:
-            run = workspace.afresh({}, 120)
+            run = workspace.suite.afresh({}, 120)
         row["correct"] = len(run.passed) == len(problem.checks) and not run.failed
     return row
 

@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 from bot.variables import passed_on
 from tests.repositories import write
 from tests.toolchains import GO, JAVA, RUST
-from worker.project import Project
+from worker.contract.project import Project
+from worker.contract.request import Request
 from worker.replay.case import commit_all, start_repository
-from worker.request import Request
 from worker.workspace import Workspace, open_workspace
 
 MANIFESTS = {

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from bench.languages.quixbugs import programs
 from bench.languages.tasks import Task
-from worker.clues import read_clues
-from worker.funnel import Funnel
-from worker.locate import locate
+from worker.diagnose.clues import read_clues
+from worker.diagnose.locate import locate
+from worker.propose.search import propose
 from worker.reproduce import reproduce
-from worker.search import propose
+from worker.validate.funnel import Funnel
 
 
 def measure(task: Task, count: int, fresh: int) -> str:
@@ -20,7 +20,7 @@ def measure(task: Task, count: int, fresh: int) -> str:
         sites = locate(workspace, failure, clues)[:5]
         found = (candidate for site in sites for candidate in propose(workspace, failure, clues, None, site))
         candidates = sorted((each for each in found if each.swappable), key=lambda each: -each.prior)[:count]
-        lane, funnel, verdicts = workspace.lanes[0], Funnel(workspace, failure), []
+        lane, funnel, verdicts = workspace.suite.lanes[0], Funnel(workspace, failure), []
         began = time.monotonic()
         for start in range(0, len(candidates), lane.batch):
             batch = candidates[start : start + lane.batch]

@@ -11,13 +11,13 @@ from typing import Any
 
 from bench.cases import Case, quixbugs_cases, real_cases
 from index.corpus import Corpus
+from worker.contract.project import Project
+from worker.contract.report import Fix
+from worker.contract.request import Request
 from worker.models.host import Lines, Models
 from worker.models.weights import Model
-from worker.project import Project
 from worker.repair import repair
 from worker.replay.likeness import same_program
-from worker.report import Fix
-from worker.request import Request
 
 _MODELS: dict[str, Model] = {"modify": "editor", "complete": "completer"}
 

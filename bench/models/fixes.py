@@ -7,10 +7,10 @@ from pathlib import Path
 
 from bench.models.data import code_edits, name_of, read
 from index.history import Commit, read_history
-from worker.locate import Site
+from index.parsing.source import Source
+from worker.contract.site import Site
 from worker.models.network.scene import lex
 from worker.models.training.sources import contents, one_line_fixes
-from worker.source import Source
 
 
 @dataclass(frozen=True)

@@ -15,16 +15,16 @@ from bench.models.fixes import Case
 from bench.models.stages import MODEL, histories, told
 from index.corpus import Corpus
 from index.history import read_history
-from worker.generate import GAP_LINES, surrounding_code, whole_statements
-from worker.locate import Site
+from index.parsing.source import Source
+from worker.contract.site import Site
 from worker.models.completer import Completer, Gap
 from worker.models.generator.loading import load_generator
 from worker.models.generator.prompt import Prompt
 from worker.models.network.scene import fits, lex
 from worker.models.training.sources import contents
-from worker.propose.scope import survey
-from worker.propose.statements import edit_statements
-from worker.source import Source
+from worker.propose.edits.scope import survey
+from worker.propose.edits.statements import edit_statements
+from worker.propose.generate import GAP_LINES, surrounding_code, whole_statements
 
 BEAMS = 8
 

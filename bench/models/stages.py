@@ -21,15 +21,15 @@ import typer
 from bench.models.fixes import Case, cases
 from index.corpus import Corpus, History
 from index.history import Commit, read_history
+from index.parsing.syntax import text
 from index.store import subject
-from worker.clues import Clues
-from worker.locate import Site
+from worker.contract.clues import Clues
+from worker.contract.site import Site
 from worker.models.editor import Draft, Editor
 from worker.models.generator.loading import Generator, load_generator
 from worker.models.generator.prompt import Prompt, patch_text
 from worker.models.network.scene import lex
-from worker.propose.scope import survey
-from worker.syntax import text
+from worker.propose.edits.scope import survey
 
 Result = dict[str, Any]
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"

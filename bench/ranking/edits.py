@@ -19,20 +19,20 @@ from bench.cases import find_clone
 from index.corpus import Corpus, History
 from index.errors import SargamError
 from index.git import git, git_bytes
+from index.parsing.source import Source
 from index.tokens import spelling
-from worker.branch import Branch
-from worker.clues import read_clues
-from worker.locate import Site
-from worker.ranking.edits import EditRanker
+from worker.contract.failure import Failure
+from worker.contract.request import Request
+from worker.contract.results import Result, Run
+from worker.contract.site import Site
+from worker.diagnose.clues import read_clues
+from worker.propose.ranking import EditRanker
+from worker.propose.search import propose
 from worker.replay.case import Case
 from worker.replay.commits import small_fixes
 from worker.replay.likeness import same_program
-from worker.reproduce import Failure
-from worker.request import Request
-from worker.runners.results import Result, Run
-from worker.search import propose
-from worker.source import Source
 from worker.workspace import Workspace
+from worker.workspace.branch import Branch
 
 _LARGEST_CHANGE = 12
 """In tokens. Larger fixes are all but never proposed, so they would only lower every likelihood alike."""

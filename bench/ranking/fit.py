@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 
-from worker.choose import THRESHOLD
+from worker.choose.confidence import THRESHOLD
 from worker.ranking import WEIGHTS, Features
 
 PRIORS = Path(__file__).with_name("priors.json")

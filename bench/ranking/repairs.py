@@ -12,16 +12,16 @@ from typing import Any
 from bench.cases import Case, guilty_lines, real_cases
 from index.corpus import Corpus
 from index.errors import SargamError
-from worker import choose
-from worker.clues import read_clues
-from worker.coverage import Coverage
-from worker.diffs import unified
-from worker.learn import Learning
-from worker.locate import suspects
-from worker.project import Project
+from worker.choose import confidence as choose
+from worker.contract.patch import unified
+from worker.contract.project import Project
+from worker.contract.request import Request
+from worker.diagnose.clues import read_clues
+from worker.diagnose.coverage import Coverage
+from worker.diagnose.locate import suspects
+from worker.propose.history import Learning
 from worker.repair import one_round
 from worker.replay.likeness import same_program
-from worker.request import Request
 from worker.workspace import open_workspace
 
 _BUDGET = 120
@@ -40,16 +40,16 @@ def gather(case: Case, python: Path, scratch: Path, candidates: int) -> dict[str
         # The search ends at a count and not at a time, so that a busy machine gathers the same.
         tried = re.match(r"Testing candidates: ([\d,]+) tried", doing)
         left = 0 if tried and int(tried[1].replace(",", "")) > candidates else _MOST_SECONDS
-        if tried and workspace.left > left:
-            workspace.began -= workspace.left - left
+        if tried and workspace.budget.left > left:
+            workspace.began -= workspace.budget.left - left
 
     project = Project(test=(str(python.absolute()), "-m", "pytest", *case.arguments))
     request = Request(project, base=case.base, targets=case.targets, budget=_BUDGET, progress=hurry)
     with open_workspace(folder, request) as workspace:
         found = one_round(workspace, Learning(workspace, history), None)
         failure, real = found.failure, case.real_fix()
-        guilty = guilty_lines(case.path, workspace.snapshot.read(case.path), real)
-        lines = suspects(workspace, failure, read_clues(workspace, failure), Coverage(workspace, failure))
+        guilty = guilty_lines(case.path, workspace.copy.snapshot.read(case.path), real)
+        lines = suspects(workspace, failure, read_clues(workspace, failure), Coverage(workspace.copy, failure))
     ranking = found.findings.ranking
     survivors = [
         {

@@ -11,7 +11,7 @@ from bot.github.api import GitHubError
 from bot.github.payloads import Pull
 from bot.github.remote import Remote
 from index.errors import SargamError
-from worker.report import Change
+from worker.contract.patch import Change
 
 PREFIX = "sargam-"
 FILE = "sargam.json"

@@ -24,10 +24,10 @@ from bot.variables import passed_on
 from index.corpus import Corpus, History
 from index.errors import SargamError
 from index.git import git
-from worker.branch import repository_root
+from worker.contract.project import Project, RepositorySettings
+from worker.contract.request import Request
 from worker.models.host import Models
-from worker.project import Project, RepositorySettings
-from worker.request import Request
+from worker.workspace.branch import repository_root
 
 AFTERWARDS = 0.2
 """The share of the step's remaining time that is kept for carrying the fix to the head, and posting it."""

@@ -14,8 +14,8 @@ from index.errors import SargamError
 if TYPE_CHECKING:
     from bot.settings import Settings
     from index.corpus import History
-    from worker.report import Fix, Report
-    from worker.request import Place, Request
+    from worker.contract.report import Fix, Report
+    from worker.contract.request import Place, Request
 
 _DEFAULT_BUDGET = 60.0
 _STARTED = time.monotonic()
@@ -49,9 +49,9 @@ def read_request(
 ) -> tuple[Path, Request]:
     """The repository's root, and what its settings and these options ask for."""
     from bot.variables import passed_on
-    from worker.branch import repository_root
-    from worker.project import RepositorySettings
-    from worker.request import Request
+    from worker.contract.project import RepositorySettings
+    from worker.contract.request import Request
+    from worker.workspace.branch import repository_root
 
     if budget is not None and not 0 < budget < math.inf:
         raise SargamError("--budget must be a number of seconds above 0")
@@ -129,7 +129,7 @@ def _repair(root: Path, request: Request, settings: Settings, model: str) -> Rep
 
 
 def _place(at: str, folder: Path, root: Path) -> Place:
-    from worker.request import Place
+    from worker.contract.request import Place
 
     name, _, line = at.rpartition(":")
     if not name or not line.isdecimal():

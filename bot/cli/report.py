@@ -11,8 +11,8 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from worker.report import Fix, Report
-from worker.request import RUNNING_TESTS
+from worker.contract.report import Fix, Report
+from worker.contract.request import RUNNING_TESTS
 
 _TESTS_LISTED = 8
 _SITES_LISTED = 5

@@ -21,7 +21,7 @@ from bot.settings import Settings
 from index import patch
 from index.corpus import Corpus, History
 from index.errors import SargamError
-from worker.folders import scratch_folder
+from worker.sandbox.folders import scratch_folder
 
 Progress = Callable[[str, int, int], None]
 """Told what is being counted, how many are done and how many are due. It may raise to end the work."""

@@ -14,8 +14,8 @@ from github import Auth
 from bot.github.payloads import Pull
 from bot.github.remote import Remote
 from index.git import GitError, git, git_bytes
-from worker.folders import remove_folder, scratch_folder
-from worker.report import Change
+from worker.contract.patch import Change
+from worker.sandbox.folders import remove_folder, scratch_folder
 
 # The operator's own git settings, such as autocrlf or a filter, must not change the bytes that we test.
 PLAIN = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_LITERAL_PATHSPECS": "1"}

@@ -7,7 +7,7 @@ from bot.github.payloads import Post
 from bot.github.remote import Remote, Voice
 from bot.reviews import suggestions, wording
 from bot.reviews.edits import fingerprint
-from worker.report import Change
+from worker.contract.patch import Change
 
 
 def post_review(

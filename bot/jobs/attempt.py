@@ -26,8 +26,8 @@ from bot.store.modes import Mode
 from bot.store.tables import Offer, OfferedFile, Outcome, Run
 from index.errors import SargamError
 from index.git import GitError
-from worker.report import Report
-from worker.request import Cancelled, Request
+from worker.contract.report import Report
+from worker.contract.request import Cancelled, Request
 from worker.sandbox.bubblewrap import SYSTEM_PATH
 from worker.setup.environment import Head, prepare
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 from bot.github.mirror import Checkout, Mirror
 from bot.reviews.edits import follow, lines_of, replay
 from index.errors import SargamError
+from worker.contract.patch import Change
+from worker.contract.report import Fix
+from worker.contract.request import Place, Request
 from worker.repair import confirm
-from worker.report import Change, Fix
-from worker.request import Place, Request
 
 
 class Refused(SargamError):

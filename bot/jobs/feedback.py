@@ -8,8 +8,8 @@ from bot.jobs.service import PullDesk
 from bot.reviews.edits import fate
 from index.adapt import Adaptation, Scope
 from index.corpus import History
-from worker.choose import THRESHOLD
-from worker.report import Fix
+from worker.choose.confidence import THRESHOLD
+from worker.contract.report import Fix
 
 PRIOR = 2
 """The verdicts that each kind of fix starts with on either side, so that a single one does not settle it."""

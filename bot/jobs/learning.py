@@ -8,7 +8,7 @@ from bot.github.backfill import learn_merged, learn_repository
 from bot.jobs.service import Desk, Ignored, Leaving, Service
 from bot.jobs.tasks import Backfill, Forget, InstallationChanged, Learn
 from bot.store.tables import Installed
-from worker.folders import remove_folder
+from worker.sandbox.folders import remove_folder
 
 
 def on_installation_changed(service: Service, task: InstallationChanged) -> None:

@@ -14,8 +14,8 @@ from bot.jobs.targeted import MOST_TARGETS
 from bot.jobs.tasks import CiFailed
 from bot.reviews.commands import LONGEST_HINT, without_commands
 from index.errors import SargamError
-from worker.project import Project, RepositorySettings
-from worker.request import Place, Request
+from worker.contract.project import Project, RepositorySettings
+from worker.contract.request import Place, Request
 
 
 @dataclass(frozen=True)

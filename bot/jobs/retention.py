@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from bot.store.ledger import DAY
 from bot.store.tables import Offer, OfferedFile, Run
-from worker.folders import remove_folder
+from worker.sandbox.folders import remove_folder
 
 log = logging.getLogger(__name__)
 

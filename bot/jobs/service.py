@@ -24,8 +24,8 @@ from bot.store.policies import Policy, carry_over, policy_of
 from bot.store.tables import Installed
 from index import schema
 from index.corpus import Corpus, History
+from worker.contract.project import RepositorySettings
 from worker.models.host import Models
-from worker.project import RepositorySettings
 
 
 class Ignored(Exception):

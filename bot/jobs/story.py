@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.reviews.edits import lines_of
-from worker.report import Report
+from worker.contract.report import Report
 
 MOST_SITES = 10
 MOST_TESTS = 50

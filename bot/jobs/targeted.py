@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from index.corpus import History
+from worker.contract.report import Report
+from worker.contract.request import Request, UnknownTest
 from worker.models.host import Models
 from worker.repair import repair
-from worker.report import Report
-from worker.request import Request, UnknownTest
 
 MOST_TARGETS = 200
 

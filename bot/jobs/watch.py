@@ -17,7 +17,7 @@ from bot.jobs.service import Service
 from bot.jobs.tasks import InstallationChanged
 from bot.store.connections import end_connections
 from bot.store.tables import Heartbeat
-from worker.folders import sweep_scratch
+from worker.sandbox.folders import sweep_scratch
 
 BEATS_PER_TIMEOUT = 10
 TIDYING_SECONDS = 900

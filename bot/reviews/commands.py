@@ -7,7 +7,7 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
-from worker.request import Place
+from worker.contract.request import Place
 
 LONGEST_HINT = 2000
 COMMAND = re.compile(r"/sargam(?:\s+(\S+)\s*(.*))?", re.IGNORECASE)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from rapidfuzz.distance import Indel
 
-from worker.report import Change
+from worker.contract.patch import Change
 
 Fate = Literal["offered", "applied", "changed"]
 

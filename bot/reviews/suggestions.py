@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.reviews.edits import Edit, edits_between, lines_of
 from bot.reviews.markdown import UNPRINTABLE, fence
-from worker.report import Change
+from worker.contract.patch import Change
 
 HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 NEARBY = 3

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from bot.reviews.markdown import block, code
 from bot.store.tables import Outcome, Run
-from worker.diffs import unified
-from worker.report import Change, Fix, Origin, Report
+from worker.contract.patch import Change, unified
+from worker.contract.report import Fix, Origin, Report
 
 MOST_LISTED = 10
 LONGEST_SUMMARY = 60_000

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, LargeBinary, Text
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedAsDataclass, mapped_column, relationship
 
-from worker.report import Change
+from worker.contract.patch import Change
 
 
 class Table(MappedAsDataclass, DeclarativeBase, kw_only=True):

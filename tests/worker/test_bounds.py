@@ -1,10 +1,10 @@
 import pytest
 
-from worker.candidate import Candidate
-from worker.locate import Site
-from worker.ranking.bounds import keeps_the_old_case, same_bounds
-from worker.report import Origin
-from worker.source import Source
+from index.parsing.source import Source
+from worker.choose.bounds import keeps_the_old_case, same_bounds
+from worker.contract.candidate import Candidate
+from worker.contract.report import Origin
+from worker.contract.site import Site
 
 
 @pytest.mark.parametrize(

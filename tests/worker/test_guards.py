@@ -1,13 +1,13 @@
 import pytest
 
-from worker.candidate import Candidate
-from worker.clues import Clues
-from worker.guards import hides_the_failure, spoils_the_code
-from worker.locate import Site
-from worker.report import Origin
-from worker.reproduce import Failure
-from worker.runners.results import Result, Run
-from worker.source import Edit, Source
+from index.parsing.source import Edit, Source
+from worker.contract.candidate import Candidate
+from worker.contract.clues import Clues
+from worker.contract.failure import Failure
+from worker.contract.report import Origin
+from worker.contract.results import Result, Run
+from worker.contract.site import Site
+from worker.validate.guards import hides_the_failure, spoils_the_code
 
 CODE = b"""def price(item):
     assert item

@@ -1,7 +1,7 @@
 import pytest
 
-from worker.importing import with_imports
-from worker.source import Source
+from index.parsing.importing import with_imports
+from index.parsing.source import Source
 
 GO = 'package p\n\nimport (\n\t"fmt"\n\t"strings"\n)\n\nfunc F(s string) {\n\tfmt.Print(strings.ToLower(s))\n}\n'
 JAVA = "package p;\n\nimport java.util.List;\n\nclass A {\n    List f(int n) { return null; }\n}\n"

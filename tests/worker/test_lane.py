@@ -1,13 +1,13 @@
 import pytest
 
+from index.parsing.source import Edit
 from tests.projects import request
 from tests.repositories import commit
-from worker.candidate import Candidate
-from worker.funnel import Funnel
-from worker.locate import Site
-from worker.report import Origin
+from worker.contract.candidate import Candidate
+from worker.contract.report import Origin
+from worker.contract.site import Site
 from worker.reproduce import reproduce
-from worker.source import Edit
+from worker.validate.funnel import Funnel
 from worker.workspace import open_workspace
 
 CODE = """from functools import lru_cache
@@ -45,12 +45,12 @@ def workspace(tmp_path_factory):
     root = tmp_path_factory.mktemp("box")
     commit(root, {"box.py": CODE, "test_box.py": "from box import Box\ndef test_size(): assert Box().size() == 5\n"})
     with open_workspace(root, request(budget=300)) as workspace:
-        workspace.lanes[0].warm(["test_box.py"], 60)
+        workspace.suite.lanes[0].warm(["test_box.py"], 60)
         yield workspace
 
 
 def swap(workspace, edit):
-    return workspace.lanes[0].swap("box.py", [edit], [TEST], [0.3], new=False)
+    return workspace.suite.lanes[0].swap("box.py", [edit], [TEST], [0.3], new=False)
 
 
 @pytest.mark.parametrize(
@@ -64,9 +64,9 @@ def swap(workspace, edit):
     ],
 )
 def test_swapping_code_in_gives_the_verdict_of_a_new_import_every_time(workspace, line, code, passes):
-    source = workspace.source("box.py")
+    source = workspace.copy.source("box.py")
     edit = source.rewrite(line, code)
-    imported = workspace.lanes[0].run({"box.py": source.apply([edit])}, 60, tests=[TEST])
+    imported = workspace.suite.lanes[0].run({"box.py": source.apply([edit])}, 60, tests=[TEST])
     assert [run.passed for run in (imported, swap(workspace, edit), swap(workspace, edit))] == [[TEST] * passes] * 3
 
 
@@ -126,7 +126,7 @@ def test_nothing_that_one_candidate_did_reaches_the_next(tmp_path, test):
     commit(tmp_path, {"store.py": STORE, "test_store.py": STORE_TESTS, "data.txt": "kept"})
     test = f"test_store.py::{test}"
     with open_workspace(tmp_path, request(budget=300)) as workspace:
-        lane, source = workspace.lanes[0], workspace.source("store.py")
+        lane, source = workspace.suite.lanes[0], workspace.copy.source("store.py")
         assert lane.run({}, 60, tests=[test]).failed == [test]
         lane.warm(["test_store.py"], 60)
         lane.prime(test, 20)
@@ -142,6 +142,6 @@ def test_a_fix_is_not_taken_for_a_hang_because_the_test_used_to_crash_at_once(tm
     code = "def total(count):\n    return sum(n * n for n in range(cuont))\n"
     commit(tmp_path, {"m.py": code, "test_m.py": "from m import total\ndef test(): assert total(2_000_000)\n"})
     with open_workspace(tmp_path, request(budget=300)) as workspace:
-        site = Site(source := workspace.source("m.py"), 2, 1, (), True)
+        site = Site(source := workspace.copy.source("m.py"), 2, 1, (), True)
         fix = Candidate(site, (source.rewrite(2, site.code.replace("cuont", "count")),), 1, Origin("search", ""))
-        assert Funnel(workspace, reproduce(workspace)).screen(workspace.lanes[0], fix, patient=False) == "passed"
+        assert Funnel(workspace, reproduce(workspace)).screen(workspace.suite.lanes[0], fix, patient=False) == "passed"

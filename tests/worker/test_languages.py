@@ -5,22 +5,23 @@ from types import SimpleNamespace
 
 import pytest
 
+from index.parsing.source import Edit, Source
+from index.parsing.syntax import text
 from tests import toolchains
-from worker.candidate import Candidate
-from worker.clues import Clues
-from worker.guards import hides_the_failure, spoils_the_code
-from worker.locate import Site
-from worker.propose.diagnostics import follow_compiler
-from worker.propose.expressions import rewrite_expressions
-from worker.propose.scope import survey
-from worker.propose.statements import edit_statements
-from worker.ranking.crashes import missing_checks
-from worker.ranking.survivors import Behaviour, Survivor, survivor_features
-from worker.report import Origin
-from worker.reproduce import Failure
-from worker.runners.results import COMMAND, COMPILE_ERROR, Result, Run
-from worker.source import Edit, Source
-from worker.syntax import text
+from worker.choose.features import Survivor, survivor_features
+from worker.contract.candidate import Candidate
+from worker.contract.clues import Clues
+from worker.contract.failure import Failure
+from worker.contract.outcome import Behaviour
+from worker.contract.report import Origin
+from worker.contract.results import COMMAND, COMPILE_ERROR, Result, Run
+from worker.contract.site import Site
+from worker.propose.crashes import missing_checks
+from worker.propose.edits.diagnostics import follow_compiler
+from worker.propose.edits.expressions import rewrite_expressions
+from worker.propose.edits.scope import survey
+from worker.propose.edits.statements import edit_statements
+from worker.validate.guards import hides_the_failure, spoils_the_code
 
 PROGRAMS = {
     "src/main/java/shop/Ages.java": toolchains.JAVA,

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from index.errors import SargamError
-from worker.project import SETTINGS_FILE, Project, RepositorySettings
+from worker.contract.project import SETTINGS_FILE, Project, RepositorySettings
 
 MONOREPO = """
 test = "pytest -q"

@@ -7,10 +7,10 @@ from index.corpus import Corpus
 from index.errors import SargamError
 from tests.projects import AGES, BUGGY, FIXED, PYTEST, TESTS, request
 from tests.repositories import commit, write
-from worker.project import Project
+from worker.contract.patch import Change
+from worker.contract.project import Project
+from worker.contract.request import Cancelled, Place
 from worker.repair import confirm, repair
-from worker.report import Change
-from worker.request import Cancelled, Place
 
 
 def repaired(root, files, **fields):

@@ -10,7 +10,7 @@ import pytest
 
 from index.errors import SargamError
 from tests.repositories import commit, write
-from worker.request import Request
+from worker.contract.request import Request
 from worker.sandbox.bubblewrap import MEMORY_BYTES, PROCESSES
 from worker.sandbox.sandbox import open_sandbox
 

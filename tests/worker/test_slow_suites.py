@@ -5,8 +5,8 @@ import pytest
 from tests.projects import AGES, TESTS, request
 from tests.repositories import commit
 from worker import reproduce as reproducing
-from worker.confirm import confirm_changes
-from worker.report import Change
+from worker.contract.patch import Change
+from worker.validate.confirm import confirm_changes
 from worker.workspace import open_workspace
 
 SLOW = {

@@ -2,10 +2,9 @@ import os
 import random
 
 from index.git import git
+from index.parsing.source import Edit, Source
 from tests.repositories import commit, write
-from worker.diffs import unified
-from worker.report import Change
-from worker.source import Edit, Source
+from worker.contract.patch import Change, unified
 
 SAVINGS = (("utf-8", ""), ("utf-8-sig", ""), ("latin-1", "# coding: latin-1"))
 PATHS = ("a.py", "a b/c.py", "é.py", 'say "x".py', "tab\t.py")

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from index.git import GitError, git
 from index.languages import language_of
 from worker.replay.case import Case
-from worker.workspace import is_test_path
+from worker.workspace.copy import is_test_path
 
 _LARGEST_FIX = 6
 """In lines, added or removed."""

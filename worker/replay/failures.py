@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from posixpath import relpath
 
+from worker.contract.request import Request
+from worker.contract.results import COMMAND, within
 from worker.replay.case import Case
 from worker.replay.likeness import same_program
-from worker.request import Request
 from worker.runners.command import check_tests_ran
-from worker.runners.results import COMMAND, within
 from worker.workspace import open_workspace
 
 
@@ -30,12 +30,12 @@ def with_targets(case: Case, clone: Path, folder: Path, request: Request) -> Cas
     with open_workspace(folder, request_for(case, clone, folder, request)) as workspace:
         seconds = request.budget / 6
         scope = [relpath(path, request.project.folder) for path in case.select]
-        broken = workspace.first_run(seconds, wanted=(), scope=scope, hang=seconds / 4, import_hang=seconds)
-        check_tests_ran(broken, workspace.command)
+        broken = workspace.suite.first_run(seconds, wanted=(), scope=scope, hang=seconds / 4, import_hang=seconds)
+        check_tests_ran(broken, workspace.suite.command)
         if not broken.failed or not broken.complete:
             return case
         only = broken.failed if all("::" in test for test in broken.failed) else None
-        fixed = workspace.lanes[0].run({case.path: after}, seconds, scope=scope, tests=only, hang=seconds / 4)
+        fixed = workspace.suite.lanes[0].run({case.path: after}, seconds, scope=scope, tests=only, hang=seconds / 4)
     if broken.failed == [COMMAND]:
         # What did not compile reports no test of its own.
         return replace(case, targets=(COMMAND,) * (bool(fixed.passed) and not fixed.failed))

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from index.corpus import Corpus
 from index.errors import SargamError
-from worker.diffs import unified
-from worker.folders import scratch_folder
+from worker.contract.patch import Change, unified
+from worker.contract.report import Report
+from worker.contract.request import Request
 from worker.models.host import Models
 from worker.repair import repair
 from worker.replay.case import Case, start_borrowing
 from worker.replay.commits import small_fixes
 from worker.replay.failures import request_for, with_targets
 from worker.replay.likeness import same_program
-from worker.report import Change, Report
-from worker.request import Request
+from worker.sandbox.folders import scratch_folder
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from worker.importing import with_imports
-from worker.runners.results import Line, Result
+from index.parsing.importing import with_imports
+from index.parsing.syntax import Node
+from worker.contract.results import Line, Result
 from worker.runners.shell import Files, Shell
 from worker.runners.tools.compiled import CompiledRunner
 from worker.runners.traces import diagnostics
 from worker.runners.variants import Batch, Variant, body_of
-from worker.syntax import Node
 
 _MOST_ROUNDS = 6
 """A compiler reports syntax, then names and types, then flow or borrowing, each only once the last is in order."""

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from index.errors import SargamError
 from index.languages import language_of
-from worker.project import Command
-from worker.runners.results import COMMAND, Run
+from worker.contract.check import Command
+from worker.contract.results import COMMAND, Run
 from worker.sandbox.sandbox import SERVICE_FAILED
 
 _MANIFESTS: dict[str, tuple[Command, str]] = {

@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from worker.importing import with_imports
+from index.parsing.importing import with_imports
+from index.parsing.source import Edit, Source
+from worker.contract.results import COMMAND, COMPILE_ERROR, Line, Result, Run, file_of
 from worker.runners.builds import Builds, Program
 from worker.runners.marking import Marking, marks
 from worker.runners.reach import within_reach
-from worker.runners.results import COMMAND, COMPILE_ERROR, Line, Result, Run, file_of
-from worker.runners.shell import Files, Outcome, Shell
+from worker.runners.shell import Completed, Files, Shell
 from worker.runners.sieve import Sieve
 from worker.runners.tools.compiled import CompiledRunner
 from worker.runners.tools.runner import STOPPED, Job, Runner
 from worker.runners.traces import diagnosed
 from worker.sandbox.sandbox import Sandbox
-from worker.source import Edit, Source
 
 _BATCH = 96
 _INVALID = Run(status=1, invalid=True)
@@ -284,7 +284,7 @@ class CommandLane:
         return Run(results, outcome.status is not None, outcome.status, outcome.seconds, output[-(2**16) :])
 
 
-def _verdicts(runner: Runner, outcome: Outcome, output: str, job: Job) -> dict[str, Result]:
+def _verdicts(runner: Runner, outcome: Completed, output: str, job: Job) -> dict[str, Result]:
     """The runner's results, and the command as a test of its own where they do not account for its exit status."""
     results: dict[str, Result] = {}
     for result in runner.read(outcome):

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from worker.project import Command
-from worker.runners.results import COMMAND, Result, Run
+from worker.contract.check import Command
+from worker.contract.results import COMMAND, Result, Run
 from worker.runners.traces import Paths, diagnosed
 from worker.runners.wire import Listener, gather
 from worker.sandbox.process import Process

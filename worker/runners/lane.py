@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from worker.project import Command
+from index.parsing.source import Edit
+from worker.contract.check import Command
+from worker.contract.results import Run
 from worker.runners.fresh import by_exit_status, finish, run_fresh, start_probed
-from worker.runners.results import Run
 from worker.runners.wire import Event, Wire, gather
 from worker.sandbox.sandbox import Sandbox
-from worker.source import Edit
 
 _GRACE_SECONDS = 1.0
 

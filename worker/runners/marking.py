@@ -8,9 +8,9 @@ from functools import cache
 from tree_sitter import Node, Query, QueryCursor
 
 from index.languages import Language
-from worker.nodes import parse
-from worker.runners.results import Line, Result
-from worker.source import Source
+from index.parsing.nodes import parse
+from index.parsing.source import Source
+from worker.contract.results import Line, Result
 
 _MARK = re.compile(r"@@(\d{1,7})@@")
 

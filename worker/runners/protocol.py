@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
-from worker.runners.results import Run
-from worker.source import Edit
+from index.parsing.source import Edit
+from worker.contract.results import Run
 
 
 class TestLane(Protocol):

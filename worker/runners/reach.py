@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from index.languages import language_of
+from index.parsing.source import Source
 from worker.sandbox.snapshot import Snapshot
-from worker.source import Source
 
 _MOST_BYTES = 700_000
 

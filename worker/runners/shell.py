@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from index.languages import LANGUAGES
-from worker.project import Command
+from worker.contract.check import Command
 from worker.runners.wire import Listener, Wire
 from worker.sandbox.bubblewrap import Mount
 from worker.sandbox.sandbox import Sandbox, publish
@@ -25,7 +25,7 @@ _GRACE_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Completed:
     status: int | None = None
     """None if the command was stopped."""
     output: str = ""
@@ -40,7 +40,7 @@ class Outcome:
     """Where it saw the checkout."""
 
 
-_OUTCOME = TypeAdapter(Outcome)
+_OUTCOME = TypeAdapter(Completed)
 
 
 class Shell:
@@ -85,7 +85,7 @@ class Shell:
         processor: float | None = None,
         reports: bool = False,
         question: str = "",
-    ) -> Outcome:
+    ) -> Completed:
         """With `files`, the tree is first put back as it was, and these are laid over it.
 
         With a `question`, the command is a server that is started only once, and its output is the line in answer.
@@ -98,7 +98,7 @@ class Shell:
         job = {"command": command, "variables": variables or {}, "folder": folder, "question": question}
         limits = {"seconds": seconds, "silence": silence or seconds + 1, "processor": processor}
         self._wire.send({**job, **limits, "files": contents, "reports": reports})
-        outcome, written = Outcome(), {}
+        outcome, written = Completed(), {}
         for event in self._wire.events(time.monotonic() + seconds + _GRACE_SECONDS, self._check, "end"):
             if event.get("event") == "report":
                 text = event.get("text")
@@ -107,7 +107,7 @@ class Shell:
             try:
                 outcome = _OUTCOME.validate_python(event)
             except ValidationError:
-                outcome = Outcome(1)
+                outcome = Completed(1)
         return replace(outcome, seconds=time.monotonic() - began, reports=written, root=str(self.root))
 
     def close(self) -> None:
@@ -115,7 +115,7 @@ class Shell:
             self._close.pop()()
         self._wire = None
 
-    def _start(self, deadline: float) -> Outcome | None:
+    def _start(self, deadline: float) -> Completed | None:
         """What the sandbox did instead, if it does not come up."""
         self.close()
         sandbox, folder, snapshot = self._sandbox, self._folder, self._sandbox.snapshot
@@ -157,6 +157,6 @@ class Shell:
         self._close = [listener.close, process.stop]
         self._wire = listener.accept(process, deadline, self._check)
         if not self._wire:
-            return Outcome(process.wait(0), process.output)
+            return Completed(process.wait(0), process.output)
         self._close.append(self._wire.close)
         return None

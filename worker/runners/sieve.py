@@ -5,8 +5,8 @@ from functools import lru_cache
 from posixpath import dirname
 
 from index.languages import PYTHON, language_of
+from index.parsing.nodes import parse
 from index.tokens import tokenize
-from worker.nodes import parse
 from worker.sandbox.snapshot import Snapshot
 
 _DECLARED_NEARBY = ("go", "rust")

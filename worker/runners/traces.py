@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from index.languages import LANGUAGES
-from worker.runners.results import COMPILE_ERROR, Line, Result
+from worker.contract.results import COMPILE_ERROR, Line, Result
 
 _SUFFIX = "|".join(suffix[1:] for language in LANGUAGES for suffix in language.suffixes)
 _FILE = rf"(?P<file>(?:/[^\n:()\"'\[\]]{{0,400}}?|[^\s:()\"'\[\]]{{1,400}})\.(?:{_SUFFIX}))"

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from worker.importing import with_imports
-from worker.runners.results import Line
-from worker.source import Edit, Source
-from worker.syntax import Node, ancestors, first_line, last_line, text
+from index.parsing.importing import with_imports
+from index.parsing.source import Edit, Source
+from index.parsing.syntax import Node, ancestors, first_line, last_line, text
+from worker.contract.results import Line
 
 Variant = tuple[Source, tuple[Edit, ...]]
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from worker.runners.results import Line, Result, Run
+from worker.contract.results import Line, Result, Run
 from worker.sandbox.ports import listen_in
 from worker.sandbox.process import Process
 

@@ -10,11 +10,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from worker.folders import scratch_folder
-from worker.project import Command
-from worker.request import Cancelled, Request
+from worker.contract.check import Command
+from worker.contract.request import Cancelled, Request
 from worker.sandbox.bubblewrap import DISK_BYTES, HOME, SYSTEM_PATH, Mount, bubblewrap, check_bubblewrap
 from worker.sandbox.caches import Caches, find_caches
+from worker.sandbox.folders import scratch_folder
 from worker.sandbox.memory import watch_memory
 from worker.sandbox.ports import open_ports
 from worker.sandbox.process import Process
@@ -34,7 +34,7 @@ class Sandbox:
         self.user = os.geteuid() or 2**20 + secrets.randbelow(2**20)
         """Who commands run as. Root gets an unused id, so that no two repairs share a process limit."""
         self._scratch = scratch
-        self._request = request
+        self.request = request
         self._processes: list[Process] = []
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -61,7 +61,7 @@ class Sandbox:
 
     def caches(self, command: Command) -> Caches:
         """What a command needs in order to build the checkout's code in languages other than Python."""
-        request = self._request
+        request = self.request
         if not request.sandboxed:
             return Caches()
         return find_caches(self.snapshot, request.variables, shlex.join(command), not set_up_by_us(request))
@@ -73,14 +73,14 @@ class Sandbox:
         return folder
 
     def inside(self, folder: Path) -> Path:
-        return _INSIDE / folder.name if self._request.sandboxed else folder
+        return _INSIDE / folder.name if self.request.sandboxed else folder
 
     def root(self, folder: Path) -> Path:
         """Where the command started with this folder finds its copy of the checkout."""
-        return self.snapshot.checkout if self._request.sandboxed else folder / "checkout"
+        return self.snapshot.checkout if self.request.sandboxed else folder / "checkout"
 
     def home(self, folder: Path) -> Path:
-        return HOME if self._request.sandboxed else folder / "home"
+        return HOME if self.request.sandboxed else folder / "home"
 
     def start(
         self,
@@ -103,7 +103,7 @@ class Sandbox:
             if self._closed.is_set():
                 raise Cancelled
             folder = folder or self.folder()
-            request, snapshot = self._request, self.snapshot
+            request, snapshot = self.request, self.snapshot
             for path, content in (files or {}).items():
                 publish(folder, f"files/{path}", content)
             environment = self._environment(folder, variables or {}, python_path)
@@ -149,7 +149,7 @@ class Sandbox:
         return [process.pid for process in self._processes if process.wait(0) is None]
 
     def _environment(self, folder: Path, variables: Mapping[str, str], python_path: Sequence[Path]) -> dict[str, str]:
-        request, root = self._request, self.root(folder)
+        request, root = self.request, self.root(folder)
         defaults = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", "HOME": str(self.home(folder)), "USER": "sargam"}
         environment = {**defaults, **request.variables, **request.project.variables, **variables}
         environment["SARGAM_CHECKOUT"] = str(root)
@@ -172,7 +172,7 @@ class Sandbox:
         self, command: Command, folder: Path, environment: Mapping[str, str], overlay: bool, services: bool
     ) -> str:
         """The variables are set here and not on bubblewrap, which would obey `LD_PRELOAD` while still privileged."""
-        project, root = self._request.project, self.root(folder)
+        project, root = self.request.project, self.root(folder)
         layers = [self.inside(self.snapshot.tree), *([self.inside(folder) / "files"] if overlay else [])]
         ports = self.inside(self.port_folder)
         relay = [*own_python()[0], str(ports / "relay.py"), str(ports), *map(str, set(self.ports))]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from index.git import GitError, git
 from worker.sandbox.withholding import KEYS, Finder, coarsened, is_environment, named
+from worker.contract.patch import Change
 
 _CACHES = named("__pycache__ *.pyc .*_cache .cache .tox .nox .hypothesis .git .idea .vscode")
 _MOST_IGNORED_FILES = 2000
@@ -19,7 +20,7 @@ _MOST_IGNORED_BYTES = 50 * 2**20
 class Snapshot:
     checkout: Path
     tree: Path
-    files: frozenset[str]
+    files: set[str]
     """The regular files that git tracks or would track. Only these can be repaired."""
     shared: tuple[Path, ...]
     """Untracked environments and bulky ignored folders, shown read-only instead of copied."""
@@ -31,6 +32,20 @@ class Snapshot:
 
     def read(self, path: str) -> bytes:
         return (self.tree / path).read_bytes()
+
+    def write(self, change: Change) -> None:
+        path = self.tree / change.path
+        if change.after is None:
+            path.unlink()
+            self.files.discard(change.path)
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(change.after)
+        if change.executable or change.before is None:
+            path.chmod(0o755 if change.executable else 0o644)
+        for folder in Path(change.path).parents:
+            (self.tree / folder).chmod(0o755)
+        self.files.add(change.path)
 
 
 @dataclass
@@ -82,12 +97,22 @@ def take_snapshot(checkout: Path, tree: Path) -> Snapshot:
     return Snapshot(
         checkout,
         tree,
-        files=frozenset(name for name in listing.own if sizes[name] is not None),
+        files={name for name in listing.own if sizes[name] is not None},
         shared=tuple(shared),
         size=sum(size or 0 for size in sizes.values()),
         withheld=tuple(sorted(name for name in withheld if not _is_cache(Path(name).name))),
         covered=tuple(path.resolve() for path in secrets if not path.is_symlink()),
     )
+            ignored += [name for name in _expand(checkout, entry) if not _withheld(name)]
+            withheld.update(secret for name in _expand(checkout, entry) for secret in _secret(name))
+    entries = _listed(checkout, "--cached") + [path for path in untracked if not path.startswith(environments)]
+    own = {name for entry in entries for name in _expand(checkout, entry) if ".git" not in name.split("/")}
+    sizes = {name: _copy(checkout / name, tree / name) for name in sorted(own.union(ignored))}
+    for folder, _, _ in os.walk(tree):
+        os.chmod(folder, 0o755)
+    files = {name for name in own.intersection(entries) if sizes[name] is not None}
+    size = sum(size or 0 for size in sizes.values())
+    return Snapshot(checkout, tree, files, tuple(shared), size, tuple(sorted(withheld)))
 
 
 def _list(repository: Path, nested: bool = False) -> _Listing:

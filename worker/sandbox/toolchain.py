@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from worker.request import Request
+from worker.contract.request import Request
 from worker.sandbox.snapshot import Snapshot
 
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from index.errors import SargamError
-from worker.folders import scratch_folder
-from worker.request import Request
+from worker.contract.request import Request
 from worker.sandbox.bubblewrap import SYSTEM_PATH, Mount
+from worker.sandbox.folders import scratch_folder
 from worker.sandbox.process import Process
 from worker.sandbox.sandbox import open_sandbox, publish
 from worker.setup.proxy import Proxy

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from worker.folders import remove_folder, try_lock
+from worker.sandbox.folders import remove_folder, try_lock
 
 _KEPT = 6
 _UNUSED_SECONDS = 7 * 86400

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from index.errors import SargamError
-from worker.request import Cancelled, Request
+from worker.contract.request import Cancelled, Request
 from worker.setup.build import INSIDE, Environment, build, environment_in
 from worker.setup.cache import cached
 from worker.setup.pythons import choose_python

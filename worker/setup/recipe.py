@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from worker.project import Command, Project
+from worker.contract.check import Command
+from worker.contract.project import Project
 from worker.setup import poetry
 from worker.setup.registries import PYPI
 from worker.setup.sources import Sources

@@ -10,7 +10,7 @@ from typing import Any
 
 from index.errors import SargamError
 from index.git import GitError, git, git_bytes
-from worker.project import Project, parse_toml
+from worker.contract.project import Project, parse_toml
 
 _LARGEST_FILE = 16 * 2**20
 _MOST_FILES = 500

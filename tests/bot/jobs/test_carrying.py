@@ -2,7 +2,7 @@ import pytest
 
 from bot.github.mirror import Mirror
 from bot.jobs.carrying import carry_to_head
-from worker.report import Change
+from worker.contract.patch import Change
 
 
 @pytest.mark.parametrize("verdict", [True, False])

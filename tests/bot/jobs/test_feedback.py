@@ -6,7 +6,7 @@ from examples.loopback.world import STRANGER
 from index.adapt import Scope
 from index.corpus import Corpus
 from tests.bot.jobs.shop import BROKEN, FIXED, LOG, RED, assert_silent, check_text, rows
-from worker.report import Fix, Origin
+from worker.contract.report import Fix, Origin
 
 
 def test_an_offer_is_followed_to_its_end_and_a_rejected_one_is_never_made_again(bot, shop):

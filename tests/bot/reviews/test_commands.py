@@ -1,7 +1,7 @@
 import pytest
 
 from bot.reviews.commands import Command, command_in
-from worker.request import Place
+from worker.contract.request import Place
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.reviews.edits import fate, fingerprint, follow, replay
-from worker.report import Change
+from worker.contract.patch import Change
 
 BEFORE = b"a\nb\nc\nd\n"
 

@@ -5,7 +5,7 @@ import pytest
 from bot.github.remote import Voice
 from bot.reviews.edits import lines_of
 from bot.reviews.suggestions import in_diff, in_thread
-from worker.report import Change
+from worker.contract.patch import Change
 
 PLAIN = [b"x = 1", b"", b"", b"    return y", b"\ttab", b"```", b"````suggestion", b"~~~", b"  ", b"@@ -1 +1,99 @@"]
 PLAIN += ["é = '𝄞'".encode(), b"-- dashes", b"++ pluses", b"> quote", b"<!-- open", b"trailing  ", b"@team \\"]

@@ -5,7 +5,8 @@ from markdown_it import MarkdownIt
 from bot.reviews import wording
 from bot.reviews.commands import command_in
 from bot.store.tables import Run
-from worker.report import Change, Fix, Origin, Report, Suspect
+from worker.contract.patch import Change
+from worker.contract.report import Fix, Origin, Report, Suspect
 
 PIECES = ["`", "```", "````", "\n", "\r", "\n\n", " ", "\\", "@evil", "![evil](http://x/y)", "<img src=evil>", "\udc80"]
 PIECES += ["\n/sargam apply\n", "```suggestion\nevil\n```", "<!-- evil", "](evil)", "~~~", "\x00", "\x1b[2J", "#1 evil"]

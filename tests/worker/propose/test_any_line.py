@@ -7,14 +7,15 @@ import pytest
 
 from tests.projects import request
 from tests.repositories import commit
-from worker.clues import read_clues
-from worker.guards import hides_the_failure, spoils_the_code
-from worker.locate import Site
-from worker.ranking.edits import EditRanker
-from worker.ranking.survivors import Behaviour, Survivor, survivor_features
-from worker.reproduce import Failure
-from worker.runners.results import Result, Run
-from worker.search import propose
+from worker.choose.features import Survivor, survivor_features
+from worker.contract.failure import Failure
+from worker.contract.outcome import Behaviour
+from worker.contract.results import Result, Run
+from worker.contract.site import Site
+from worker.diagnose.clues import read_clues
+from worker.propose.ranking import EditRanker
+from worker.propose.search import propose
+from worker.validate.guards import hides_the_failure, spoils_the_code
 from worker.workspace import open_workspace
 
 ERRORS = (
@@ -44,7 +45,7 @@ def test_any_line_whole_or_damaged_gets_its_candidates_judged(tmp_path, module):
     commit(tmp_path, {"m/__init__.py": "\n".join(lines), "test_m.py": TEST})
     judged = 0
     with open_workspace(tmp_path, request()) as workspace:
-        source = workspace.source("m/__init__.py")
+        source = workspace.copy.source("m/__init__.py")
         for number in chosen:
             names = [word for word in source.line(number).replace("(", " ").split() if word.isidentifier()]
             error = chance.choice(ERRORS).format(chance.choice(names or ["x"]))
@@ -52,10 +53,12 @@ def test_any_line_whole_or_damaged_gets_its_candidates_judged(tmp_path, module):
             target = Result("test_m.py::test", "failed", kind=error.partition(":")[0], message=error, frames=frames)
             failure = Failure(Run(), (target,))
             clues, site = read_clues(workspace, failure), Site(source, number, 1, (), True, {"lacks_name": 1})
-            ranker = EditRanker(site, failure, clues, workspace.branch)
+            ranker = EditRanker(site, failure, clues, workspace.copy.branch)
             candidates = list(map(ranker.weighed, propose(workspace, failure, clues, None, site)))
             assert all(0 < each.likelihood < 1 for each in candidates)
             for each in [each for each in candidates if not hides_the_failure(each, failure, clues)][:1]:
                 spoils_the_code(each)
-                judged += bool(survivor_features(Survivor([each], Behaviour()), 0.01, failure, clues, workspace.branch))
+                judged += bool(
+                    survivor_features(Survivor([each], Behaviour()), 0.01, failure, clues, workspace.copy.branch)
+                )
     assert judged

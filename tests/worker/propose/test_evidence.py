@@ -2,11 +2,11 @@ import pytest
 
 from tests.projects import request
 from tests.repositories import commit
-from worker.clues import read_clues
-from worker.locate import Site
-from worker.reproduce import Failure
-from worker.runners.results import Result, Run
-from worker.search import propose
+from worker.contract.failure import Failure
+from worker.contract.results import Result, Run
+from worker.contract.site import Site
+from worker.diagnose.clues import read_clues
+from worker.propose.search import propose
 from worker.workspace import open_workspace
 
 CASES = {
@@ -61,5 +61,5 @@ def test_the_edit_that_the_error_spells_out_comes_first(tmp_path, code, line, er
     target = Result("t.py::test", "failed", kind=error.partition(":")[0], message=error, frames=(("m.py", line),))
     failure = Failure(Run(), (target,))
     with open_workspace(tmp_path, request()) as workspace:
-        site = Site(workspace.source("m.py"), line, 1, (), True)
+        site = Site(workspace.copy.source("m.py"), line, 1, (), True)
         assert propose(workspace, failure, read_clues(workspace, failure), None, site)[0].new_code == mended

@@ -1,8 +1,8 @@
 import pytest
 
-from worker.locate import Site
-from worker.propose.request import follow_request
-from worker.source import Source
+from index.parsing.source import Source
+from worker.contract.site import Site
+from worker.propose.edits.request import follow_request
 
 JAVA = """class Shop {
     public int total(List<Item> items) throws IOException {

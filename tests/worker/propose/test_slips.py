@@ -2,11 +2,11 @@ import pytest
 
 from tests.projects import request
 from tests.repositories import commit
-from worker.clues import read_clues
-from worker.locate import Site
-from worker.reproduce import Failure
-from worker.runners.results import Result, Run
-from worker.search import propose
+from worker.contract.failure import Failure
+from worker.contract.results import Result, Run
+from worker.contract.site import Site
+from worker.diagnose.clues import read_clues
+from worker.propose.search import propose
 from worker.workspace import open_workspace
 
 TEST = "def test():\n    assert f('Tuesday', 'a;b')\n"
@@ -36,6 +36,6 @@ def test_a_common_slip_is_within_reach_without_history_or_a_model(tmp_path, body
     failure = Failure(Run(), (Result("test_m.py::test", "failed", frames=(("test_m.py", 2),)),))
     with open_workspace(tmp_path, request()) as workspace:
         clues = read_clues(workspace, failure)
-        sites = (Site(workspace.source("m.py"), line, 1, (), True) for line in (2, 3))
+        sites = (Site(workspace.copy.source("m.py"), line, 1, (), True) for line in (2, 3))
         offered = {each.change.after for site in sites for each in propose(workspace, failure, clues, None, site)}
     assert f"def f(a, b):\n{mended}\n".encode() in offered

@@ -8,7 +8,7 @@ import pytest
 
 from tests.repositories import commit
 from tests.toolchains import JAVASCRIPT, request
-from worker.ranking.survivors import Behaviour
+from worker.contract.outcome import Behaviour
 from worker.reproduce import reproduce
 from worker.workspace import open_workspace
 
@@ -44,8 +44,8 @@ def project(folder, script, heading, suite=SUITE):
 
 
 def screened(workspace, condition, trace=False):
-    edit = workspace.source("ages.js").rewrite(4, f"if ({condition}) {{")
-    return workspace.lanes[0].swap("ages.js", [edit], [TEST], [0.3], new=True, trace=trace)
+    edit = workspace.copy.source("ages.js").rewrite(4, f"if ({condition}) {{")
+    return workspace.suite.lanes[0].swap("ages.js", [edit], [TEST], [0.3], new=True, trace=trace)
 
 
 @pytest.mark.parametrize("name", PROJECTS)
@@ -84,4 +84,4 @@ def test_inputs_like_the_tests_tell_which_candidates_behave_alike(tmp_path, name
 def test_a_long_mocha_suite_is_not_taken_for_a_hang(tmp_path):
     suite = SUITE + 'for (const n of "abcdefgh") it(n, (done) => void setTimeout(done, 500));\n'
     with project(tmp_path, *PROJECTS["mocha, required"], suite) as workspace:
-        assert workspace.first_run(60, wanted=(), import_hang=3).failed == [TEST]
+        assert workspace.suite.first_run(60, wanted=(), import_hang=3).failed == [TEST]

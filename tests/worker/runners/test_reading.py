@@ -2,8 +2,8 @@
 
 import pytest
 
+from worker.contract.results import COMMAND, COMPILE_ERROR, Result
 from worker.runners.junit import LARGEST_REPORT, RefusedReport, read_junit
-from worker.runners.results import COMMAND, COMPILE_ERROR, Result
 from worker.runners.traces import Paths, diagnosed
 
 FILES = ["app/src/main/java/shop/Ages.java", "app/ages.go", "app/src/lib.rs", "app/ages.ts", "app/ages.js", "app/a.py"]

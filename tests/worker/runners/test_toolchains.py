@@ -9,9 +9,9 @@ from index.errors import SargamError
 from tests import toolchains
 from tests.repositories import commit
 from tests.toolchains import repaired, request
+from worker.contract.results import COMMAND
 from worker.repair import repair
 from worker.reproduce import reproduce
-from worker.runners.results import COMMAND
 from worker.workspace import open_workspace
 
 FAILING = {
@@ -91,7 +91,7 @@ def test_pytest_behind_make_gets_its_own_quick_lane(tmp_path):
     commit(tmp_path, {"ages.py": AGES, "test_ages.py": UNITTEST, "Makefile": recipe})
     with open_workspace(tmp_path, request("make", "test", visible=PYTHON)) as workspace:
         assert reproduce(workspace).names == ("test_ages.py::Adults::test_eighteen",)
-        assert type(workspace.lanes[0]).__name__ == "Lane"
+        assert type(workspace.suite.lanes[0]).__name__ == "Lane"
 
 
 def test_any_command_is_read_by_the_junit_report_that_it_writes(tmp_path):

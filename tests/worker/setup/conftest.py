@@ -4,8 +4,8 @@ import pytest
 
 from index.git import GitError, git_bytes
 from tests.packages import public_index
-from worker.project import RepositorySettings
-from worker.request import Request
+from worker.contract.project import RepositorySettings
+from worker.contract.request import Request
 from worker.sandbox.sandbox import open_sandbox
 from worker.setup.environment import Head, prepare
 from worker.setup.registries import Address, Registries

@@ -14,7 +14,7 @@ import pytest
 from index.git import git_bytes
 from tests.packages import CREDENTIALS, PASSWORD, Index, private_index
 from tests.repositories import commit
-from worker.request import Cancelled
+from worker.contract.request import Cancelled
 from worker.sandbox.sandbox import open_sandbox
 from worker.setup import build
 from worker.setup.environment import Head, NeedsApproval

@@ -6,7 +6,7 @@ from packaging.version import Version
 
 from index.errors import SargamError
 from tests.repositories import commit
-from worker.project import Project
+from worker.contract.project import Project
 from worker.setup import pythons
 from worker.setup.sources import Sources
 

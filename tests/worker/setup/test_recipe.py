@@ -10,7 +10,7 @@ from uv import find_uv_bin
 from index.errors import SargamError
 from index.git import git
 from tests.repositories import commit, write
-from worker.project import Project
+from worker.contract.project import Project
 from worker.setup.recipe import write_recipe
 from worker.setup.sources import Sources
 

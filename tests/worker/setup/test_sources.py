@@ -1,7 +1,7 @@
 import pytest
 
 from tests.repositories import commit
-from worker.project import Project
+from worker.contract.project import Project
 from worker.setup.sources import Sources
 
 FILES = {

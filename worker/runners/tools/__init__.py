@@ -6,7 +6,7 @@ import re
 import shlex
 from contextlib import suppress
 
-from worker.project import Command
+from worker.contract.check import Command
 from worker.runners.tools.cargo import Cargo
 from worker.runners.tools.go import Go
 from worker.runners.tools.jvm import Gradle, Maven

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from worker.project import Command
-from worker.runners.results import Result, file_of
-from worker.runners.shell import Files, Outcome, Shell
+from worker.contract.check import Command
+from worker.contract.results import Result, file_of
+from worker.runners.shell import Completed, Files, Shell
 from worker.runners.tools.compiled import CompiledRunner, ended
 from worker.runners.tools.runner import STOPPED, Job, Record, name_of
 from worker.runners.variants import Branching
@@ -61,7 +61,7 @@ class Cargo(CompiledRunner):
     def readable(self, output: str) -> str:
         return re.sub(r'(?m)^\{"reason".*\n', "", output)
 
-    def read(self, outcome: Outcome) -> Iterator[Result]:
+    def read(self, outcome: Completed) -> Iterator[Result]:
         built = {posixpath.basename(target.executable): target for target in self._artifacts(outcome.output)}
         self._targets |= {target.file: target for target in built.values()}
         parts = _HEADING.split(outcome.output)

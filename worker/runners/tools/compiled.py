@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
+from worker.contract.results import Result
 from worker.runners.marking import marks
-from worker.runners.results import Result
-from worker.runners.shell import Files, Outcome, Shell
+from worker.runners.shell import Completed, Files, Shell
 from worker.runners.tools.runner import STOPPED, Job, Runner
 from worker.runners.variants import Branching
 
@@ -37,13 +37,13 @@ class CompiledRunner(Runner, ABC):
     ) -> list[Result]:
         """Runs tests of the unit within this much processor time. It may stop at the first that fails."""
 
-    def execute(self, shell: Shell, words: Sequence[str], folder: str, variant: int, seconds: float) -> Outcome:
+    def execute(self, shell: Shell, words: Sequence[str], folder: str, variant: int, seconds: float) -> Completed:
         """Runs a built test program."""
         variables = self.variables(shell, Job(first=True)) | {"SARGAM_VARIANT": str(variant)}
         return shell.run(words, 1 + 3 * seconds, variables=variables, folder=folder, processor=seconds)
 
 
-def ended(results: list[Result], tests: Sequence[str], outcome: Outcome) -> list[Result]:
+def ended(results: list[Result], tests: Sequence[str], outcome: Completed) -> list[Result]:
     """The results of one test program, with its coverage, and with the reason why it stopped if it did."""
     if outcome.status != 0 and all(result.status != "failed" for result in results):
         passed = {result.test for result in results}

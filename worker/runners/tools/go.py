@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from worker.project import Command
-from worker.runners.results import Result, file_of
-from worker.runners.shell import Files, Outcome, Shell
+from worker.contract.check import Command
+from worker.contract.results import Result, file_of
+from worker.runners.shell import Completed, Files, Shell
 from worker.runners.tools.compiled import CompiledRunner, ended
 from worker.runners.tools.runner import STOPPED, Job, Record, name_of
 from worker.runners.variants import Branching
@@ -36,7 +36,7 @@ class Go(CompiledRunner):
     def readable(self, output: str) -> str:
         return "".join(self._by_package(output).values())
 
-    def read(self, outcome: Outcome) -> Iterator[Result]:
+    def read(self, outcome: Completed) -> Iterator[Result]:
         for package, text in self._by_package(outcome.output).items():
             yield from self._results(text, package)
 

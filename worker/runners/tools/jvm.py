@@ -10,10 +10,10 @@ from dataclasses import replace
 from functools import cache
 
 from index.languages.java import JAVA
-from worker.project import Command
+from worker.contract.check import Command
+from worker.contract.results import Result, file_of
 from worker.runners.marking import interruptible
-from worker.runners.results import Result, file_of
-from worker.runners.shell import Files, Outcome, Shell
+from worker.runners.shell import Completed, Files, Shell
 from worker.runners.tools.compiled import CompiledRunner
 from worker.runners.tools.runner import STOPPED, Job, name_of, records
 from worker.runners.variants import Branching
@@ -49,7 +49,7 @@ class _Jvm(CompiledRunner):
     def readable(self, output: str) -> str:
         return re.sub(r"(?m)^(\[DEBUG\].*|    at .*)\n", "", output)
 
-    def read(self, outcome: Outcome) -> Iterator[Result]:
+    def read(self, outcome: Completed) -> Iterator[Result]:
         module = None
         for kind, listing in _CLASS_PATH.findall(outcome.output):
             entries = [entry.removeprefix(f"{outcome.root}/") for entry in re.split(r"  +", listing.strip())]
@@ -124,7 +124,7 @@ class _Jvm(CompiledRunner):
             if any(re.search(rf"\b{name}\b", text) for name in names):
                 yield path
 
-    def _ask(self, shell: Shell, unit: str, fields: list[str], seconds: float, files: Files | None = None) -> Outcome:
+    def _ask(self, shell: Shell, unit: str, fields: list[str], seconds: float, files: Files | None = None) -> Completed:
         entries = self._class_paths[unit]
         classes = ":".join(str(shell.scratch / entry) for entry in entries if not entry.startswith("/"))
         libraries = ":".join(entry for entry in entries if entry.startswith("/"))

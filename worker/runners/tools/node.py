@@ -12,14 +12,14 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from worker.project import Command
-from worker.runners.results import Result, file_of
-from worker.runners.shell import Files, Outcome, Shell
+from index.parsing.source import Source
+from index.parsing.syntax import ancestors, text
+from worker.contract.check import Command
+from worker.contract.results import Result, file_of
+from worker.runners.shell import Completed, Files, Shell
 from worker.runners.tools.compiled import CompiledRunner, ended
 from worker.runners.tools.runner import Job, Record, name_of, records
 from worker.sandbox.snapshot import Snapshot
-from worker.source import Source
-from worker.syntax import ancestors, text
 
 _STATUSES: dict[str, Literal["passed", "failed", "skipped"]] = {"passed": "passed", "failed": "failed"}
 _REPORTING = ("--test-reporter", "--test-reporter-destination")
@@ -169,7 +169,7 @@ class NodeTest(NodeRunner):
 
 
 class _JsonRunner(NodeRunner):
-    def read(self, outcome: Outcome) -> Iterator[Result]:
+    def read(self, outcome: Completed) -> Iterator[Result]:
         for content in outcome.reports.values():
             yield from self.results(content or b"")
 

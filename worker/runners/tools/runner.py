@@ -8,14 +8,14 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from worker.project import Command
+from index.parsing.source import Source
+from worker.contract.check import Command
+from worker.contract.results import Line, Result
 from worker.runners.junit import Case, RefusedReport, read_junit
 from worker.runners.marking import marks
-from worker.runners.results import Line, Result
-from worker.runners.shell import Outcome, Shell
+from worker.runners.shell import Completed, Shell
 from worker.runners.traces import Paths, diagnosed, explained
 from worker.sandbox.snapshot import Snapshot
-from worker.source import Source
 
 STOPPED = "Stopped"
 
@@ -90,7 +90,7 @@ class Runner:
         """The output without whatever our own options added to it."""
         return output
 
-    def read(self, outcome: Outcome) -> Iterable[Result]:
+    def read(self, outcome: Completed) -> Iterable[Result]:
         """A test that began and did not end has failed with the kind `STOPPED`."""
         for path, content in outcome.reports.items():
             if path.endswith(".xml"):

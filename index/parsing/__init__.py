@@ -1,0 +1,1 @@
+"""Source files as lines and as syntax trees, in the same terms for every language."""

@@ -1,0 +1,92 @@
+"""How a function binds and reads its variables, and which of its statements do nothing."""
+
+import builtins
+import re
+from itertools import pairwise
+
+from index.parsing.syntax import Node, ancestors, is_field, text, walk
+
+_LEAVING = ("return_statement", "raise_statement", "break_statement", "continue_statement")
+_FALLING_THROUGH = ("block", "if_statement", "for_statement", "while_statement")
+
+
+def is_variable(node: Node) -> bool:
+    """Whether the node is a plain name, as opposed to an attribute or a keyword's label."""
+    labelled = is_field(node, "attribute") or (is_field(node, "name") and not is_bound(node))
+    return node.type == "identifier" and not labelled
+
+
+def is_bound(node: Node) -> bool:
+    while node.parent and node.parent.type.endswith(("pattern", "pattern_list")):
+        node = node.parent
+    holder = node.parent.type if node.parent else ""
+    assigned = is_field(node, "left") and holder in ("assignment", "for_statement", "for_in_clause")
+    parameter = holder.endswith("parameters") or (holder.endswith("parameter") and not node.prev_named_sibling)
+    return assigned or parameter or holder == "as_pattern_target"
+
+
+def unread(function: Node) -> set[str]:
+    names = [node for node in walk(function) if is_variable(node)]
+    return set(map(text, names)) - {text(node) for node in names if not is_bound(node)} - {"self", "cls", "this", "_"}
+
+
+def undefined(module: Node) -> set[str]:
+    """Names that the module reads, and at run time binds in none of its scopes."""
+    read, bound = set(), set()
+    for node in (node for node in walk(module) if node.type == "identifier"):
+        holder = node.parent.type if node.parent else ""
+        if is_bound(node) or holder in ("dotted_name", "aliased_import") or holder.endswith("_definition"):
+            conditions = (block.child_by_field_name("condition") for block in ancestors(node, "if_statement"))
+            if not any(text(condition).endswith("TYPE_CHECKING") for condition in conditions):
+                bound.add(text(node))
+        elif is_variable(node):
+            read.add(text(node))
+    return read - bound - set(dir(builtins))
+
+
+def dead_statements(function: Node) -> int:
+    """How many statements cannot be reached, assign what the very next one overwrites, or make no difference."""
+    count = sum(map(_idle, walk(function)))
+    for block in (node for node in walk(function) if node.type == "block"):
+        for one, following in pairwise(node for node in block.named_children if node.type != "comment"):
+            target, assigns, _ = text(one).partition(" = ")
+            overwritten = assigns and text(following).startswith(target + assigns)
+            uses = sum(text(node) == target for node in walk(following))
+            count += one.type in _LEAVING or bool(overwritten and uses == 1)
+    return count
+
+
+def lost_writes(function: Node) -> int:
+    """How many assignments go into an index, or under a list as the key. JavaScript lets both pass without a word."""
+    subscripts = [node for node in walk(function) if node.type == "subscript"]
+    pairs = {node: (text(node.named_children[0]), text(node.named_children[-1])) for node in subscripts}
+    written = [
+        node for node in subscripts if is_field(node, "left") and node.parent and "assignment" in node.parent.type
+    ]
+    holders, keys = ({pair[side] for node, pair in pairs.items() if node not in written} for side in (0, 1))
+    return sum(pairs[node][0] in keys - holders or pairs[node][1] in holders - keys for node in written)
+
+
+def _idle(node: Node) -> bool:
+    """An operation or an assignment that changes nothing, or an early return of what would be returned anyway."""
+    if node.type in ("binary_operator", "comparison_operator"):
+        return bool(re.search(r"\s([-+] 0|\*\*? 1|[=!]==? ([Tt]rue|[Ff]alse))$|^(0 \+|1 \*) ", text(node)))
+    if node.type == "assignment":
+        left, _, right = text(node).removesuffix(";").partition(" = ")
+        return left == right
+    if node.type == "expression_statement" and text(node).endswith(";"):
+        return [part.type for part in node.named_children] in (["identifier"], ["attribute"], ["subscript"])
+    if node.type == "sequence_expression":
+        # JavaScript's comma throws away what stands before it.
+        return "assignment" not in node.named_children[0].type
+    holder = node.parent
+    if node.type != "return_statement" or not holder or (holder.type == "block" and len(holder.named_children) > 1):
+        return False
+    while holder and holder.type in _FALLING_THROUGH and (holder.type == "block" or not holder.next_named_sibling):
+        holder = holder.parent
+    return bool(holder and holder.type in _FALLING_THROUGH and _result(holder.next_named_sibling) == _result(node))
+
+
+def _result(node: Node | None) -> str | None:
+    returns = node and node.type in ("return_statement", "result_statement")
+    return text(node).removeprefix("return").strip("; ") if returns else None

@@ -1,0 +1,148 @@
+"""What speaks for a candidate that passed being the fix, and not an accident."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from index.parsing.syntax import text, walk
+from index.parsing.usage import unread
+from index.tokens import spelling
+from worker.contract.candidate import Candidate
+from worker.contract.clues import Clues
+from worker.contract.failure import Failure
+from worker.contract.outcome import Behaviour
+from worker.propose.edits.scope import parameter_names
+from worker.ranking import Features
+from worker.workspace.branch import Branch
+
+_NOT_RAISED = re.compile(r"DID NOT RAISE|not raised|to (?:throw|be thrown)")
+
+
+@dataclass(frozen=True)
+class Survivor:
+    proposals: Sequence[Candidate]
+    """Each source's proposal of the one candidate, likeliest first."""
+    behaviour: Behaviour
+    share_compiling: float = 1.0
+    """Of the site's candidates. The fix is among those, so the chance that was given to the rest goes to them."""
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.proposals[0]
+
+    @property
+    def prior(self) -> float:
+        return sum(proposal.prior for proposal in self.proposals) / self.share_compiling
+
+
+def survivor_features(survivor: Survivor, accidents: float, failure: Failure, clues: Clues, branch: Branch) -> Features:
+    """`accidents` is the share of other edits at its site that pass too."""
+    candidate, site = survivor.candidate, survivor.candidate.site
+    place = (site.source.path, site.statement.first if site.statement else site.line)
+    features: Features = {
+        "bias": 1,
+        # The usual sizes are added, so that a change of slope leaves the common case where it was.
+        "likelihood": math.log(survivor.prior / site.probability) + 5,
+        "site": math.log(site.probability) + 3,
+        "accidents": math.log(accidents) + 5,
+        "stages": math.log(len({proposal.origin.stage for proposal in survivor.proposals})),
+        "failures": math.log(min(len(failure.targets), 6)),
+        "distinct_failures": math.log(distinct_failures(failure)),
+        "assertions": math.log(min(max(clues.assertions, 1), 8)),
+        "guarding": math.log1p(min(sum(place in lines for lines in failure.passing.values()), 8)),
+        # Where little code ran, nearly every small edit gets tried, and the fix is likely to be among them.
+        "little_code": math.log(max(site.littleness, 1)),
+        "on_branch": branch.stated and "changed" in site.features,
+        "spelt_out": candidate.spelt_out,
+        # A crash says what is wrong, and few edits avoid it by chance. A wrong value can be come by in many ways.
+        "crashed": "frame_function" in site.features,
+        "asked": asked_for(candidate, clues),
+        # Almost any damage makes code raise.
+        "expects_error": bool(_NOT_RAISED.search(clues.error)),
+        "borrows_input": _borrows_input(candidate, clues),
+        # One text becomes another where the wrong branch ran, more often than where the text was wrong.
+        "rewords": min(max(len(_words(candidate.gained) - _words(candidate.lost)) - 1, 0), 4),
+        "new_errors": survivor.behaviour.new_errors,
+        "never_holds": survivor.behaviour.never_holds,
+    }
+    features["leaves_idle"], features["uses_idle"] = _idleness(candidate)
+    undefined = re.match(r"NameError: name '(\w+)'", clues.error)
+    drops_only_that = (
+        candidate.spelt_out and undefined and {*filter(candidate.is_name, candidate.lost)} == {undefined[1]}
+    )
+    if not candidate.removes_debugging and not drops_only_that:
+        # Taking behaviour away is the commonest way to pass by accident.
+        features |= {
+            "forgets": min(
+                max(_meaningful(candidate, candidate.lost) - _meaningful(candidate, candidate.gained), 0), 6
+            ),
+            "only_loses": not candidate.gained and bool(candidate.lost),
+            "disables": survivor.behaviour.disables,
+            "diverts": survivor.behaviour.diverts,
+            "takes_back": _takes_back(candidate, branch),
+        }
+    return {name: float(value) for name, value in features.items() if value}
+
+
+def distinct_failures(failure: Failure) -> int:
+    """Tests that crash in the same way are one piece of evidence, unless that way is never to finish."""
+    endless = ("Hang", "RecursionError")
+    return min(len({each.test if each.kind in endless else each.message for each in failure.targets}), 6)
+
+
+def asked_for(candidate: Candidate, clues: Clues) -> bool:
+    return any(candidate.is_name(token) and token in clues.intent_tokens for token in candidate.gained + candidate.lost)
+
+
+def _words(tokens: Counter[str]) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(token for token in tokens if token.endswith('"'))))
+
+
+def _borrows_input(candidate: Candidate, clues: Clues) -> bool:
+    """Whether a text gains a word that the test both passes in and expects back."""
+    new, old = _words(candidate.gained), _words(candidate.lost)
+    inputs = {literal.strip("'\"") for literal in clues.test_literals}
+    named = (word for word in (new - old) & clues.test_names if word.encode() not in candidate.site.source.content)
+    return len(old) > 1 and bool((new - old) & inputs or any(named))
+
+
+def _meaningful(candidate: Candidate, tokens: Counter[str]) -> int:
+    return sum(count for token, count in tokens.items() if candidate.is_name(token) or token.endswith('"'))
+
+
+@lru_cache(maxsize=128)
+def _idleness(candidate: Candidate) -> tuple[bool, bool]:
+    """Whether it leaves a variable unread, and whether it reads one that was."""
+    idle, idle_after = map(unread, candidate.functions) if candidate.functions else (set(), set())
+    return bool(idle_after - idle) or _returns_its_input(candidate), bool(idle - idle_after)
+
+
+def _returns_its_input(candidate: Candidate) -> bool:
+    """Whether a parameter becomes the function's only result, in place of the variable that the function works on."""
+    old, new = (re.fullmatch(r"\s*return (\w+);?\s*", code) for code in (candidate.old_code, candidate.new_code))
+    if not old or not new or not candidate.functions:
+        return False
+    function = candidate.functions[0]
+    given = parameter_names(function)
+    is_only = sum(node.type == "return_statement" for node in walk(function)) == 1
+    return is_only and new[1] in given and old[1] not in given and len(re.findall(rf"\b{old[1]}\b", text(function))) > 2
+
+
+def _takes_back(candidate: Candidate, branch: Branch) -> bool:
+    """Whether it drops names that the branch added, or restores a text that the branch reworded.
+
+    Going back to the base passes the old tests whether or not it is right, so that passing is next to no evidence.
+    """
+    source = candidate.site.source
+    added, removed = Counter[str](), Counter[str]()
+    for hunk in branch.hunks(source) if branch.stated else ():
+        if any(edit.first < hunk.stop and hunk.first < edit.stop for edit in candidate.edits):
+            now = Counter(spelling(source.text(hunk.first, hunk.stop - 1), source.language))
+            before = Counter(spelling("\n".join(hunk.lines), source.language))
+            added, removed = added + (now - before), removed + (before - now)
+    reworded = any(token.endswith('"') and " " in token for token in candidate.gained & removed)
+    dropped = _meaningful(candidate, candidate.lost & added)
+    return dropped > _meaningful(candidate, candidate.gained) or (reworded and dropped > 0)

@@ -1,0 +1,1 @@
+"""What callers and the steps of a repair say to each other."""

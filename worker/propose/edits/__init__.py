@@ -1,0 +1,1 @@
+"""Families of built-in edits, each for one site."""
