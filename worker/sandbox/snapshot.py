@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from index.git import GitError, git
-from worker.sandbox.withholding import KEYS, Finder, coarsened, is_environment, named
 from worker.contract.patch import Change
+from worker.sandbox.withholding import KEYS, Finder, coarsened, is_environment, named
 
 _CACHES = named("__pycache__ *.pyc .*_cache .cache .tox .nox .hypothesis .git .idea .vscode")
 _MOST_IGNORED_FILES = 2000
@@ -103,16 +103,6 @@ def take_snapshot(checkout: Path, tree: Path) -> Snapshot:
         withheld=tuple(sorted(name for name in withheld if not _is_cache(Path(name).name))),
         covered=tuple(path.resolve() for path in secrets if not path.is_symlink()),
     )
-            ignored += [name for name in _expand(checkout, entry) if not _withheld(name)]
-            withheld.update(secret for name in _expand(checkout, entry) for secret in _secret(name))
-    entries = _listed(checkout, "--cached") + [path for path in untracked if not path.startswith(environments)]
-    own = {name for entry in entries for name in _expand(checkout, entry) if ".git" not in name.split("/")}
-    sizes = {name: _copy(checkout / name, tree / name) for name in sorted(own.union(ignored))}
-    for folder, _, _ in os.walk(tree):
-        os.chmod(folder, 0o755)
-    files = {name for name in own.intersection(entries) if sizes[name] is not None}
-    size = sum(size or 0 for size in sizes.values())
-    return Snapshot(checkout, tree, files, tuple(shared), size, tuple(sorted(withheld)))
 
 
 def _list(repository: Path, nested: bool = False) -> _Listing:
