@@ -2,13 +2,13 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from index.parsing.importing import with_imports
 from index.parsing.syntax import Node
 from worker.contract.results import Line, Result
-from worker.runners.shell import Files, Shell
+from worker.runners.shell import Shell
 from worker.runners.tools.compiled import CompiledRunner
 from worker.runners.traces import diagnostics
 from worker.runners.variants import Batch, Variant, body_of
@@ -21,14 +21,14 @@ _MOST_ROUNDS = 6
 class Program:
     slot: str
     """A later program in the same slot takes this one's place."""
-    files: Files
+    files: Mapping[str, bytes]
     variant: int = 0
 
 
 class Builds:
     def __init__(self, runner: CompiledRunner, shell: Shell, left: Callable[[], float]) -> None:
         self._runner, self._shell, self._left = runner, shell, left
-        self._built: dict[str, tuple[Files, str]] = {}
+        self._built: dict[str, tuple[Mapping[str, bytes], str]] = {}
         self._waiting: list[Variant] = []
         self._programs: dict[Variant, Program | None] = {}
         self._unbranchable: set[Node] = set()

@@ -8,11 +8,12 @@ from typing import Any
 
 from index.parsing.importing import with_imports
 from index.parsing.source import Edit, Source
+from worker.contract.patch import Files
 from worker.contract.results import COMMAND, COMPILE_ERROR, Line, Result, Run, file_of
 from worker.runners.builds import Builds, Program
 from worker.runners.marking import Marking, marks
 from worker.runners.reach import within_reach
-from worker.runners.shell import Completed, Files, Shell
+from worker.runners.shell import Completed, Shell
 from worker.runners.sieve import Sieve
 from worker.runners.tools.compiled import CompiledRunner
 from worker.runners.tools.runner import STOPPED, Job, Runner
@@ -67,7 +68,7 @@ class CommandLane:
         branches = isinstance(self._runner, CompiledRunner) and self._runner.branching
         return _BATCH if branches and self._ground.compiles else 1
 
-    def run(self, files: Mapping[str, bytes], seconds: float, **job: Any) -> Run:
+    def run(self, files: Files, seconds: float, **job: Any) -> Run:
         tests = tuple(job.get("tests") or job.get("scope") or ())
         hang = job.get("hang") or 0.0
         if job.get("must_compile") and not self._plausible(files):
@@ -78,7 +79,9 @@ class CommandLane:
             if "wanted" in job:
                 named = tuple(job["wanted"]) if job.get("only_wanted") else tests
                 return self._first_run(seconds, Job(named, hang, first=True), job.get("import_hang"))
-            if job.get("tests") and (run := self._compiled(files, tests, min(hang or seconds, seconds))):
+            edited = {path: content for path, content in files.items() if content and self._ground.editable(path)}
+            direct = job.get("tests") and len(edited) == len(files)
+            if direct and (run := self._compiled(edited, tests, min(hang or seconds, seconds))):
                 return run
             if self._mending:
                 # The run that failed to compile says nothing of how long one takes that compiles.
@@ -156,7 +159,7 @@ class CommandLane:
         return any(result.kind == COMPILE_ERROR for result in self._ground.known.values())
 
     def _plausible(self, files: Files) -> bool:
-        return all(self._sieve.passes(path, content, self._mending) for path, content in files.items())
+        return all(self._sieve.passes(path, content, self._mending) for path, content in files.items() if content)
 
     def _is_direct(self, tests: Sequence[str]) -> bool:
         runner = self._runner
@@ -165,7 +168,7 @@ class CommandLane:
         )
         return direct and self._ground.compiles
 
-    def _builds(self, files: Files, tests: Sequence[str]) -> Builds | None:
+    def _builds(self, files: Mapping[str, bytes], tests: Sequence[str]) -> Builds | None:
         """None unless these tests can be run without the command."""
         runner, ground = self._runner, self._ground
         if not isinstance(runner, CompiledRunner) or not runner.takes(files) or not self._is_direct(tests):
@@ -194,7 +197,7 @@ class CommandLane:
             ground.known, run = results, replace(run, results=results, seconds=run.seconds - waited + job.hang / 5)
         return run
 
-    def _compiled(self, files: Files, tests: Sequence[str], limit: float) -> Run | None:
+    def _compiled(self, files: Mapping[str, bytes], tests: Sequence[str], limit: float) -> Run | None:
         """None where the command has to be asked instead."""
         if not (builds := self._builds(files, tests)):
             return None
@@ -230,7 +233,7 @@ class CommandLane:
         tests: Sequence[str],
         limits: Sequence[float],
         seconds: float,
-        files: Files | None = None,
+        files: Mapping[str, bytes] | None = None,
     ) -> Run:
         """A marker prints only once in a process, so each test runs alone, for as many as there is time for."""
         if self._mending:

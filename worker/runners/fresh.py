@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from worker.contract.check import Command
+from worker.contract.patch import Files
 from worker.contract.results import COMMAND, Result, Run
 from worker.runners.traces import Paths, diagnosed
 from worker.runners.wire import Listener, gather
@@ -18,9 +19,7 @@ from worker.sandbox.sandbox import Sandbox, publish
 _PROBE = Path(__file__).with_name("probe")
 
 
-def start_probed(
-    sandbox: Sandbox, command: Command, files: Mapping[str, bytes], job: Mapping[str, Any]
-) -> tuple[Process, Listener]:
+def start_probed(sandbox: Sandbox, command: Command, files: Files, job: Mapping[str, Any]) -> tuple[Process, Listener]:
     """Starts the command so that any pytest in it loads the probe."""
     folder = sandbox.folder()
     for module in _PROBE.glob("*.py"):
@@ -43,7 +42,7 @@ def finish(process: Process, deadline: float, check: Callable[[], None]) -> int 
 def run_fresh(
     sandbox: Sandbox,
     command: Command,
-    files: Mapping[str, bytes],
+    files: Files,
     seconds: float,
     check: Callable[[], None],
     **job: Any,

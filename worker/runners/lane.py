@@ -1,12 +1,13 @@
 """One sandbox that runs tests again and again, on one core."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from index.parsing.source import Edit
 from worker.contract.check import Command
+from worker.contract.patch import Executable, Files
 from worker.contract.results import Run
 from worker.runners.fresh import by_exit_status, finish, run_fresh, start_probed
 from worker.runners.wire import Event, Wire, gather
@@ -31,14 +32,20 @@ class Lane:
         self.forks = True
         """False once the command has turned out not to be pytest."""
 
-    def run(self, files: Mapping[str, bytes], seconds: float, **job: Any) -> Run:
+    def run(self, files: Files, seconds: float, **job: Any) -> Run:
         """Imports the project anew with these files in place. The probe's recorder reads the job's other fields."""
         began = time.monotonic()
         if self.forks and (failed_start := self._start(began + seconds)):
             return failed_start if not files else self.run(files, seconds, **job)
-        if not self._cold or self._imported.intersection(files):
+        # The waiting process has read its settings and plugins already, and can only be given other Python code.
+        contents = {
+            path: content.decode("latin-1")
+            for path, content in files.items()
+            if content is not None and not isinstance(content, Executable)
+            if path.endswith(".py") and path not in self._imported
+        }
+        if not self._cold or len(contents) < len(files):
             return run_fresh(self._sandbox, self._command, files, seconds, self._check, **job)
-        contents = {path: content.decode("latin-1") for path, content in files.items()}
         left = max(seconds - (time.monotonic() - began), seconds / 2, 0.05)
         self._cold.send({**job, "mode": "cold", "files": contents, "seconds": left})
         run = gather(self._cold.events(time.monotonic() + left + _GRACE_SECONDS, self._check, "end"))

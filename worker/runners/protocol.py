@@ -1,9 +1,10 @@
 """What the steps of a repair ask of whatever runs the tests on one core."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 from index.parsing.source import Edit
+from worker.contract.patch import Files
 from worker.contract.results import Run
 
 
@@ -16,7 +17,7 @@ class TestLane(Protocol):
     def batch(self) -> int:
         """How many candidates are worth announcing to `prepare` at once."""
 
-    def run(self, files: Mapping[str, bytes], seconds: float, **job: Any) -> Run:
+    def run(self, files: Files, seconds: float, **job: Any) -> Run:
         """Runs the tests with these files in place: all of them, or the job's `tests`, or those in its `scope`."""
 
     def warm(self, scope: Iterable[str], seconds: float) -> None:

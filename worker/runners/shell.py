@@ -10,12 +10,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from index.languages import LANGUAGES
 from worker.contract.check import Command
+from worker.contract.patch import Executable, Files
 from worker.runners.wire import Listener, Wire
 from worker.sandbox.bubblewrap import Mount
 from worker.sandbox.sandbox import Sandbox, publish
 from worker.sandbox.toolchain import own_python
-
-Files = Mapping[str, bytes]
 
 _HERE = Path(__file__).parent
 _START = "import sys; sys.path.insert(0, sys.argv[1]); from worker.runners.inside.agent import main; main(sys.argv[2])"
@@ -41,6 +40,10 @@ class Completed:
 
 
 _OUTCOME = TypeAdapter(Completed)
+
+
+def _sent(content: bytes | None) -> tuple[str, bool] | None:
+    return None if content is None else (content.decode("latin-1"), isinstance(content, Executable))
 
 
 class Shell:
@@ -94,7 +97,7 @@ class Shell:
         if not self.up and (failed := self._start(began + max(seconds, _GRACE_SECONDS))):
             return failed
         assert self._wire
-        contents = None if files is None else {path: content.decode("latin-1") for path, content in files.items()}
+        contents = None if files is None else {path: _sent(content) for path, content in files.items()}
         job = {"command": command, "variables": variables or {}, "folder": folder, "question": question}
         limits = {"seconds": seconds, "silence": silence or seconds + 1, "processor": processor}
         self._wire.send({**job, **limits, "files": contents, "reports": reports})

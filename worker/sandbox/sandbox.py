@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from worker.contract.check import Command
+from worker.contract.patch import Executable, Files
 from worker.contract.request import Cancelled, Request
 from worker.sandbox.bubblewrap import DISK_BYTES, HOME, SYSTEM_PATH, Mount, bubblewrap, check_bubblewrap
 from worker.sandbox.caches import Caches, find_caches
@@ -87,7 +88,7 @@ class Sandbox:
         command: Command,
         *,
         folder: Path | None = None,
-        files: Mapping[str, bytes] | None = None,
+        files: Files | None = None,
         variables: Mapping[str, str] | None = None,
         python_path: Sequence[Path] = (),
         mounts: Sequence[Mount] = (),
@@ -104,10 +105,9 @@ class Sandbox:
                 raise Cancelled
             folder = folder or self.folder()
             request, snapshot = self.request, self.snapshot
-            for path, content in (files or {}).items():
-                publish(folder, f"files/{path}", content)
+            laying = self._overlay(folder, files or {})
             environment = self._environment(folder, variables or {}, python_path)
-            publish(folder, "start", os.fsencode(self._script(command, folder, environment, bool(files), services)))
+            publish(folder, "start", os.fsencode(self._script(command, folder, environment, laying, services)))
             words = ["/bin/sh", str(self.inside(folder) / "start")]
             if request.sandboxed:
                 tools = toolchain(program or command[0], request, snapshot)
@@ -168,12 +168,23 @@ class Sandbox:
             environment["PYTHONPATH"] = os.pathsep.join([*entries, *map(str, python_path)])
         return environment
 
+    def _overlay(self, folder: Path, files: Files) -> list[str]:
+        """The shell commands that lay these files over the copy in which they run."""
+        steps = []
+        for path in (path for path, content in files.items() if content is None):
+            # An empty folder would still be a package to Python.
+            name = shlex.quote(f"./{path}")
+            steps += [f"rm -f {name}", f'rmdir -p "$(dirname {name})" 2>/dev/null || true']
+        written = [publish(folder, f"files/{path}", content) for path, content in files.items() if content is not None]
+        steps += [shlex.join(["cp", "-RP", f"{self.inside(folder)}/files/.", "."])] * bool(written)
+        programs = [f"./{path}" for path, content in files.items() if isinstance(content, Executable)]
+        return steps + [shlex.join(["chmod", "+x", *programs])] * bool(programs)
+
     def _script(
-        self, command: Command, folder: Path, environment: Mapping[str, str], overlay: bool, services: bool
+        self, command: Command, folder: Path, environment: Mapping[str, str], laying: list[str], services: bool
     ) -> str:
         """The variables are set here and not on bubblewrap, which would obey `LD_PRELOAD` while still privileged."""
         project, root = self.request.project, self.root(folder)
-        layers = [self.inside(self.snapshot.tree), *([self.inside(folder) / "files"] if overlay else [])]
         ports = self.inside(self.port_folder)
         relay = [*own_python()[0], str(ports / "relay.py"), str(ports), *map(str, set(self.ports))]
         packages = [(mount.target, root / mount.source.relative_to(self.snapshot.checkout)) for mount in self._linked]
@@ -182,7 +193,9 @@ class Sandbox:
             # Should memory run out all the same, the kernel kills the tests first.
             "echo 1000 2>/dev/null >/proc/self/oom_score_adj || true",
             shlex.join(["mkdir", "-p", str(root), environment["HOME"]]),
-            *(shlex.join(["cp", "-RP", f"{layer}/.", str(root)]) for layer in layers),
+            shlex.join(["cp", "-RP", f"{self.inside(self.snapshot.tree)}/.", str(root)]),
+            shlex.join(["cd", str(root)]),
+            *laying,
             *(shlex.join(["ln", "-s", str(path), str(link)]) for path, link in packages),
             shlex.join(["cd", str(root / project.folder)]),
             *([f"{shlex.join(relay)} >/dev/null"] if self.ports else []),

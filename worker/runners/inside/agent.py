@@ -133,7 +133,7 @@ class _Agent:
         if job["files"] is not None:
             if self._settings["tidy"]:
                 self._tree.tidy()
-            self._tree.lay({path: text.encode("latin-1") for path, text in job["files"].items()})
+            self._tree.lay(job["files"])
         if job["question"]:
             return self._ask(job)
         before = self._tree.reports() if job["reports"] else {}

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 _BUILT = ("target", "build", ".gradle", "__pycache__", ".mypy_cache", ".ruff_cache", ".tox")
 """Left as they are between jobs, since their tools know when they are out of date."""
@@ -17,21 +18,25 @@ State = tuple[int, int]
 class Tree:
     def __init__(self, root: str, original: str, suffixes: tuple[str, ...]) -> None:
         self._root, self._original = root, original
-        self._laid: dict[str, bytes] = {}
+        self._laid: dict[str, Any] = {}
         # Copying gave sources and what was once built from them the same time.
         for path in self._walk(_BUILT):
             if path.endswith(suffixes):
                 os.utime(path, (later := time.time() + 0.01, later))
         self._known = self._walk(_BUILT)
 
-    def lay(self, files: Mapping[str, bytes]) -> None:
-        """Files that an earlier job laid, and this one does not, go back to what they were."""
+    def lay(self, files: Mapping[str, Any]) -> None:
+        """Each is its text and whether to make it executable, or None to remove it. Earlier jobs' files go back."""
         wanted = {os.path.join(self._root, name): content for name, content in files.items()}
         for path in self._laid.keys() - wanted.keys():
             self._restore(path)
         for path, content in wanted.items():
-            if self._laid.get(path) != content:
-                self._write(path, content)
+            if content is None:
+                self._remove(path)
+            elif self._laid.get(path) != content:
+                self._write(path, content[0].encode("latin-1"))
+                if content[1]:
+                    os.chmod(path, 0o755)
         self._laid = wanted
 
     def tidy(self) -> None:
@@ -52,16 +57,22 @@ class Tree:
         original = Path(self._original, os.path.relpath(path, self._root))
         if original.is_file():
             self._write(path, original.read_bytes())
+            shutil.copymode(original, path)
         elif original.is_dir():
             os.makedirs(path, exist_ok=True)
         else:
-            self._known.pop(path, None)
-            Path(path).unlink(missing_ok=True)
+            self._remove(path)
+
+    def _remove(self, path: str) -> None:
+        self._known.pop(path, None)
+        Path(path).unlink(missing_ok=True)
 
     def _write(self, path: str, content: bytes) -> None:
         # Some tools take a file to be unchanged if its size and its time, to the second, are.
         stamp = max(time.time(), self._known.get(path, (0, 0))[0] // 10**9 + 1)
         os.makedirs(os.path.dirname(path), exist_ok=True)
+        # `tidy` would take a new file's folders for litter.
+        self._known.update((str(folder), (0, 0)) for folder in Path(path).parents if self._root + "/" in str(folder))
         Path(path).write_bytes(content)
         os.utime(path, (stamp, stamp))
         self._known[path] = (os.stat(path).st_mtime_ns, len(content))

@@ -3,13 +3,13 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from worker.contract.check import Command
 from worker.contract.results import Result, file_of
-from worker.runners.shell import Completed, Files, Shell
+from worker.runners.shell import Completed, Shell
 from worker.runners.tools.compiled import CompiledRunner, ended
 from worker.runners.tools.runner import STOPPED, Job, Record, name_of
 from worker.runners.variants import Branching
@@ -71,7 +71,7 @@ class Cargo(CompiledRunner):
     def unit(self, test: str) -> str | None:
         return file_of(test) if file_of(test) in self._targets and not name_of(test).startswith("doc ") else None
 
-    def build(self, shell: Shell, product: str, files: Files, unit: str, seconds: float) -> str:
+    def build(self, shell: Shell, product: str, files: Mapping[str, bytes], unit: str, seconds: float) -> str:
         options = self._targets[unit].options
         words = (*self._cargo, "--no-run", *(() if options[-1] in self._cargo else options))
         outcome = shell.run(words, seconds, files=files, variables=self.variables(shell, Job()))

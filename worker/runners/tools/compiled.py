@@ -1,12 +1,12 @@
 """A runner that can also build the tests and run them without the project's build tool around each run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from worker.contract.results import Result
 from worker.runners.marking import marks
-from worker.runners.shell import Completed, Files, Shell
+from worker.runners.shell import Completed, Shell
 from worker.runners.tools.runner import STOPPED, Job, Runner
 from worker.runners.variants import Branching
 
@@ -20,7 +20,7 @@ class CompiledRunner(Runner, ABC):
     def unit(self, test: str) -> str | None:
         """What has to be built for this test, or None if only the command itself can run it."""
 
-    def takes(self, files: Files) -> bool:
+    def takes(self, files: Mapping[str, bytes]) -> bool:
         """Whether `build` would notice a change to these files."""
         return True
 
@@ -28,7 +28,7 @@ class CompiledRunner(Runner, ABC):
         """Called once in each sandbox, with whether the command has just built the unpatched code there."""
 
     @abstractmethod
-    def build(self, shell: Shell, product: str, files: Files, unit: str, seconds: float) -> str:
+    def build(self, shell: Shell, product: str, files: Mapping[str, bytes], unit: str, seconds: float) -> str:
         """Builds the unit under the name `product`, and returns nothing, or the compiler's errors."""
 
     @abstractmethod

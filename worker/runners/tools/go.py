@@ -4,14 +4,14 @@ import json
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 from worker.contract.check import Command
 from worker.contract.results import Result, file_of
-from worker.runners.shell import Completed, Files, Shell
+from worker.runners.shell import Completed, Shell
 from worker.runners.tools.compiled import CompiledRunner, ended
 from worker.runners.tools.runner import STOPPED, Job, Record, name_of
 from worker.runners.variants import Branching
@@ -43,7 +43,7 @@ class Go(CompiledRunner):
     def unit(self, test: str) -> str:
         return posixpath.dirname(file_of(test)) or "."
 
-    def build(self, shell: Shell, product: str, files: Files, unit: str, seconds: float) -> str:
+    def build(self, shell: Shell, product: str, files: Mapping[str, bytes], unit: str, seconds: float) -> str:
         laid = dict(files)
         for path, content in files.items():
             if b"sargamVariant" in content and (package := re.search(rb"^package (\w+)", content, re.MULTILINE)):

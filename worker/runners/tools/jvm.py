@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -13,7 +13,7 @@ from index.languages.java import JAVA
 from worker.contract.check import Command
 from worker.contract.results import Result, file_of
 from worker.runners.marking import interruptible
-from worker.runners.shell import Completed, Files, Shell
+from worker.runners.shell import Completed, Shell
 from worker.runners.tools.compiled import CompiledRunner
 from worker.runners.tools.runner import STOPPED, Job, name_of, records
 from worker.runners.variants import Branching
@@ -72,7 +72,7 @@ class _Jvm(CompiledRunner):
             return None
         return max((name for name in self._class_paths if not name or path.startswith(f"{name}/")), default=None)
 
-    def takes(self, files: Files) -> bool:
+    def takes(self, files: Mapping[str, bytes]) -> bool:
         return all(path.endswith(".java") for path in files)
 
     def set_up(self, shell: Shell, built: bool, seconds: float) -> None:
@@ -82,7 +82,7 @@ class _Jvm(CompiledRunner):
         own = {entry for entries in self._class_paths.values() for entry in entries if not entry.startswith("/")}
         shell.run(["cp", "-R", "--parents", *own, str(shell.scratch)], seconds, folder=str(shell.root))
 
-    def build(self, shell: Shell, product: str, files: Files, unit: str, seconds: float) -> str:
+    def build(self, shell: Shell, product: str, files: Mapping[str, bytes], unit: str, seconds: float) -> str:
         laid = {path: interruptible(content, JAVA, _TICK) for path, content in files.items()}
         sources = [str(shell.root / path) for path in {*files, *self._users_of_constants(files)}]
         outcome = self._ask(shell, unit, ["build", product, *sources], seconds, laid)
@@ -114,7 +114,7 @@ class _Jvm(CompiledRunner):
         package = re.findall(r"(?m)^[^\w\n]*package\s+([\w.]+)\s*;", text)[:1]
         return ".".join([*package, posixpath.basename(file).removesuffix(".java")])
 
-    def _users_of_constants(self, files: Files) -> Iterator[str]:
+    def _users_of_constants(self, files: Mapping[str, bytes]) -> Iterator[str]:
         """The compiler copies a constant into the classes that use it, so those have to be compiled again."""
         names = set()
         for path in files.keys() & self.snapshot.files:
@@ -124,7 +124,9 @@ class _Jvm(CompiledRunner):
             if any(re.search(rf"\b{name}\b", text) for name in names):
                 yield path
 
-    def _ask(self, shell: Shell, unit: str, fields: list[str], seconds: float, files: Files | None = None) -> Completed:
+    def _ask(
+        self, shell: Shell, unit: str, fields: list[str], seconds: float, files: Mapping[str, bytes] | None = None
+    ) -> Completed:
         entries = self._class_paths[unit]
         classes = ":".join(str(shell.scratch / entry) for entry in entries if not entry.startswith("/"))
         libraries = ":".join(entry for entry in entries if entry.startswith("/"))

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -16,7 +16,7 @@ from index.parsing.source import Source
 from index.parsing.syntax import ancestors, text
 from worker.contract.check import Command
 from worker.contract.results import Result, file_of
-from worker.runners.shell import Completed, Files, Shell
+from worker.runners.shell import Completed, Shell
 from worker.runners.tools.compiled import CompiledRunner, ended
 from worker.runners.tools.runner import Job, Record, name_of, records
 from worker.sandbox.snapshot import Snapshot
@@ -44,7 +44,7 @@ class NodeRunner(CompiledRunner, ABC):
         self.direct = (f"node_modules/.bin/{script[0]}", *script[1:]) if installed else script
         if script and not installed and script[0] != "node":
             self.direct = ()
-        self._laid: dict[tuple[Shell, str], Files] = {}
+        self._laid: dict[tuple[Shell, str], Mapping[str, bytes]] = {}
 
     def variables(self, shell: Shell, job: Job) -> dict[str, str]:
         return {"NO_COLOR": "1", "npm_config_offline": "true", "npm_config_update_notifier": "false"}
@@ -68,10 +68,10 @@ class NodeRunner(CompiledRunner, ABC):
     def unit(self, test: str) -> str | None:
         return "" if self._screen_words() is not None else None
 
-    def takes(self, files: Files) -> bool:
+    def takes(self, files: Mapping[str, bytes]) -> bool:
         return not any("node_modules/" in path for path in files)
 
-    def build(self, shell: Shell, product: str, files: Files, unit: str, seconds: float) -> str:
+    def build(self, shell: Shell, product: str, files: Mapping[str, bytes], unit: str, seconds: float) -> str:
         self._laid[shell, product] = files
         return ""
 
