@@ -77,7 +77,7 @@ def take_snapshot(checkout: Path, tree: Path) -> Snapshot:
             continue
         if is_environment(path) or path.name == "node_modules":
             shared.append(path)
-        elif any(map(finder.is_secret, (checkout / part for part in (entry, *Path(entry).parents[:-1])))):
+        elif any(map(finder.is_secret, (path, *path.parents[: len(Path(entry).parts) - 1]))):
             secrets.add(path)
         elif _bulky(path):
             shared.append(path)
