@@ -10,6 +10,8 @@ from dataclasses import asdict, dataclass
 from itertools import starmap
 from pathlib import Path
 
+lazy import torch
+
 from bot.github import diagnosis as github
 from bot.jobs.settings import ServiceSettings
 from bot.setup import SetupSettings
@@ -82,8 +84,6 @@ def _database(settings: SetupSettings) -> str:
 
 
 def _gpu(_: SetupSettings) -> str:
-    import torch
-
     if not torch.cuda.is_available():
         if Path("/dev/nvidiactl").exists():
             remedy = "update NVIDIA's driver" if torch.version.cuda else "install torch's CUDA build, or the cuda image"

@@ -3,6 +3,11 @@
 import sys
 from pathlib import Path
 
+lazy import torch
+lazy from huggingface_hub import snapshot_download, utils
+
+lazy from worker.models.generator.loading import DEFAULTS, is_endpoint
+
 _FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
 
 
@@ -13,11 +18,6 @@ def download_model(name: str) -> bool:
     """
     if name == "none" or Path(name).exists():
         return False
-    import torch
-    from huggingface_hub import snapshot_download, utils
-
-    from worker.models.generator.loading import DEFAULTS, is_endpoint
-
     if is_endpoint(name):
         return False
     if not sys.stderr.isatty():

@@ -33,6 +33,8 @@ from index.schema import INSERTION, ONE_LINE, Repository, StoredCommit, StoredHa
 from index.search.encoders import EditEncoder, Encoder
 from index.search.ranking import Query, Shelf, best, encode
 from index.store import store, subject
+lazy from index.search.pretrained import PretrainedEncoder
+lazy from index.search.vectors import VectorIndex
 
 __all__ = ["Corpus", "History", "Hit", "Learned", "Patch", "PullRequest", "ReviewComment", "Size"]
 
@@ -83,8 +85,6 @@ class Corpus:
     def encoder(self) -> Encoder:
         if not self._encoder:
             return EditEncoder()
-        from index.search.pretrained import PretrainedEncoder
-
         return PretrainedEncoder(self._encoder)
 
     def history(
@@ -158,9 +158,6 @@ class Corpus:
             return list(connection.execute(select(Repository.__table__).where(where).order_by(Repository.id)))
 
     def shelf(self, repository: Row[Any]) -> Shelf:
-        # faiss is slow to import, and only searching and learning need it.
-        from index.search.vectors import VectorIndex
-
         if repository.folder not in self._shelves:
             vectors = VectorIndex(self.engine, repository.id, self._vectors / repository.folder, self.encoder)
             self._shelves[repository.folder] = Shelf(self.engine, repository.id, repository.name, vectors)

@@ -10,6 +10,10 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock
 from sqlalchemy import Connection, Engine, create_engine, event, func, inspect, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
+lazy from alembic import command
+lazy from alembic.config import Config
+lazy from alembic.runtime.migration import MigrationContext
+lazy from alembic.script import ScriptDirectory
 
 from index.errors import SargamError
 
@@ -88,11 +92,6 @@ def _is_current(engine: Engine) -> bool:
 
 
 def _migrate(engine: Engine) -> None:
-    from alembic import command
-    from alembic.config import Config
-    from alembic.runtime.migration import MigrationContext
-    from alembic.script import ScriptDirectory
-
     config = Config()
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     scripts = ScriptDirectory.from_config(config)

@@ -1,22 +1,19 @@
 """`sargam action`, which `action.yml` runs."""
 
 from index.errors import SargamError
+lazy from bot.action import posting, repairing
+lazy from bot.action.job import Job
+lazy from bot.github.api import GitHubError
 
 
 def action(mode: str) -> None:
     """Be one step of a GitHub Actions job."""
-    from bot.action import posting
-    from bot.action.job import Job
-    from bot.github.api import GitHubError
-
     if mode not in ("repair", "post", "learn"):
         raise SargamError(f"the input `mode` is repair, post or learn, and not {mode!r}")
     job = Job()
     try:
         if mode == "post":
             return posting.post_artifacts(job)
-        from bot.action import repairing
-
         if mode == "learn":
             return repairing.learn(job)
         parcel = repairing.repair(job)

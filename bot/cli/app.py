@@ -1,6 +1,6 @@
 """Gathers the subcommands and turns errors into one line and an exit status.
 
-A subcommand's module imports its heavy dependencies inside the command, so that `--help` stays quick.
+A subcommand's module imports its heavy dependencies lazily, so that `--help` stays quick.
 """
 
 import atexit
@@ -8,6 +8,7 @@ import gc
 import signal
 import sys
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -42,8 +43,6 @@ _ELSEWHERE = {
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         print(f"sargam {version('sargam')}")
         raise typer.Exit
 

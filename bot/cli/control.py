@@ -1,15 +1,23 @@
 """`sargam control` and `sargam runs`: the operator's hand on a running App."""
 
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+lazy from datetime import datetime
 
 import typer
+lazy from rich.console import Console
+lazy from rich.markdown import Markdown
+lazy from rich.table import Table
+lazy from sqlalchemy import func, select
+lazy from sqlalchemy.orm import Session
 
 from bot.store.modes import Mode
 from index.errors import SargamError
-
-if TYPE_CHECKING:
-    from sqlalchemy.orm import Session
+lazy from bot.reviews.wording import section
+lazy from bot.settings import Settings
+lazy from bot.store.policies import DEFAULT, policy_of, set_policy
+lazy from bot.store.tables import Control, Installed, Offer, Run
+lazy from index.corpus import Corpus
 
 Repository = Annotated[str | None, typer.Argument(metavar="[OWNER/REPO]", show_default=False)]
 
@@ -24,13 +32,6 @@ def control(
     everywhere: Annotated[bool, typer.Option("--all", help="Override every repository's own choice too.")] = False,
 ) -> None:
     """Show or change what the App does, for one repository or by default. Changes need no restart."""
-    from rich.console import Console
-    from rich.table import Table
-    from sqlalchemy import select
-
-    from bot.store.policies import DEFAULT, policy_of, set_policy
-    from bot.store.tables import Control, Installed
-
     if repository and everywhere:
         raise SargamError("--all covers every repository; leave out either it or the name")
     if repository and not re.fullmatch(r"[\w.-]+/[\w.-]+", repository):
@@ -65,15 +66,6 @@ def control(
 
 def runs(repository: Repository = None, limit: Annotated[int, typer.Option(min=1, max=10**6)] = 10) -> None:
     """Show the App's latest runs, with their fixes and what became of them. This is how to read shadow mode."""
-    from datetime import datetime
-
-    from rich.console import Console
-    from rich.markdown import Markdown
-    from sqlalchemy import func, select
-
-    from bot.reviews.wording import section
-    from bot.store.tables import Installed, Offer, Run
-
     latest = select(Run, Installed.name, Offer.state).join(Installed, Installed.id == Run.repository)
     latest = latest.outerjoin(Offer, Offer.run == Run.id).order_by(Run.id.desc()).limit(limit)
     with _session() as session:
@@ -92,10 +84,5 @@ def runs(repository: Repository = None, limit: Annotated[int, typer.Option(min=1
 
 
 def _session() -> Session:
-    from sqlalchemy.orm import Session
-
-    from bot.settings import Settings
-    from index.corpus import Corpus
-
     settings = Settings.load()
     return Session(Corpus.open(settings.database_url, settings.home).engine)

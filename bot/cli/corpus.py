@@ -5,36 +5,33 @@ import json
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from rich.console import Console
+lazy from rich.table import Column, Table
+lazy from sqlalchemy import ColumnElement
 
 from index.errors import SargamError
-
-if TYPE_CHECKING:
-    from sqlalchemy import ColumnElement
-
-    from bot.settings import Settings
-    from index.corpus import Corpus
+lazy from bot.cli.report import plain
+lazy from bot.settings import Settings
+lazy from index.corpus import EVERYTHING, Corpus, clone_name
+lazy from index.schema import Repository
 
 
 def open_corpus() -> tuple[Settings, Corpus]:
     # Importing makes many objects and frees few, and the collector would spend a fifth of a search on them.
     gc.disable()
-    from bot.settings import Settings
-    from index.corpus import Corpus
-
-    gc.freeze()
-    gc.enable()
-    settings = Settings.load()
-    return settings, Corpus.open(settings.database_url, settings.home)
+    try:
+        settings = Settings.load()
+        return settings, Corpus.open(settings.database_url, settings.home)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def find_repository(corpus: Corpus, source: str) -> ColumnElement[bool]:
     """Selects the entries for a clone's path or an OWNER/REPO. There is one for each installation that ingested it."""
-    from index.corpus import EVERYTHING, clone_name
-    from index.schema import Repository
-
     # A clone that has since been deleted is still known by its path.
     paths = {str(Path(source).resolve())}
     with suppress(SargamError):
@@ -55,11 +52,6 @@ def skipped_summary(skipped: Counter[str]) -> str:
 
 def corpus(as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False) -> None:
     """Show how much has been learned from each repository, and what was skipped."""
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    from bot.cli.report import plain
-
     sizes = open_corpus()[1].sizes()
     if as_json:
         print(json.dumps([vars(size) for size in sizes]))

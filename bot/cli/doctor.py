@@ -4,6 +4,12 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy from rich.console import Console
+
+lazy from bot.cli.report import plain
+lazy from bot.diagnosis import examine_machine, examine_project
+lazy from bot.download import download_model
+lazy from bot.jobs.settings import ServiceSettings
 
 _LINES_SHOWN = 15
 
@@ -12,13 +18,6 @@ def doctor(
     path: Annotated[Path | None, typer.Argument(help="A project to set up and test as the bot would.")] = None,
 ) -> None:
     """Check this machine and its App, or a project's uncommitted settings. Exits with 1 if a check fails."""
-    from rich.console import Console
-
-    from bot.cli.report import plain
-    from bot.diagnosis import examine_machine, examine_project
-    from bot.download import download_model
-    from bot.jobs.settings import ServiceSettings
-
     settings, console = ServiceSettings.load(), Console(soft_wrap=True, highlight=False)
     healthy = True
     if not path:

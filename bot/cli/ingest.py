@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from bot.cli.corpus import counted, open_corpus, skipped_summary
 from index.errors import SargamError
+lazy from bot.github.backfill import backfill
 
 _ON_GITHUB = re.compile(r"[A-Za-z0-9][\w-]*(/[\w.-]+)?")
 
@@ -18,9 +21,6 @@ def ingest(
     source: Annotated[str, typer.Argument(help="A local clone, OWNER/REPO or an organisation on GitHub.")],
 ) -> None:
     """Learn the patches in a history. Run it again to add what is new, or to go on after an interruption."""
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-
     local = Path(source).exists()
     if not source or not (local or _ON_GITHUB.fullmatch(source)):
         raise SargamError(f"there is no folder {source!r}; give the path of a clone, OWNER/REPO or an organisation")
@@ -39,8 +39,6 @@ def ingest(
             history.retry_missing()
             history.learn(Path(source), progress=partial(progress, "commits"))
         else:
-            from bot.github.backfill import backfill
-
             backfill(source, settings, corpus, progress)
     after = corpus.sizes()
     commits, pulls, patches = (

@@ -2,16 +2,17 @@
 
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from rich.console import Console
 
 from bot.cli.corpus import find_repository, open_corpus
 from index.errors import SargamError
 from index.languages import LANGUAGES
-
-if TYPE_CHECKING:
-    from index.patch import Hit
+lazy from bot.cli.report import plain
+lazy from index.corpus import EVERYTHING
+lazy from index.patch import Hit
 
 
 def search(
@@ -31,8 +32,6 @@ def search(
     if not text.strip():
         raise SargamError("there is nothing to search for; give a line of code or a few words")
     _, corpus = open_corpus()
-    from index.corpus import EVERYTHING
-
     if not corpus.repositories(EVERYTHING):
         raise SargamError("the corpus is empty; fill it with `sargam ingest PATH`")
     hits = corpus.find(find_repository(corpus, repository) if repository else EVERYTHING, text, language, limit)
@@ -44,10 +43,6 @@ def search(
 
 
 def _show(hits: list[Hit]) -> None:
-    from rich.console import Console
-
-    from bot.cli.report import plain
-
     console = Console(soft_wrap=True, highlight=False)
     for hit in hits:
         patch = hit.patch

@@ -4,16 +4,24 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+lazy import logging
+lazy import threading
 
 import typer
+lazy import psutil
 
 from index.errors import SargamError
-
-if TYPE_CHECKING:
-    from bot.jobs.service import Service
-    from bot.jobs.settings import ServiceSettings
-    from bot.web.server import Role
+lazy from bot.jobs.queue import EVENTS, PER_WORKER
+lazy from bot.jobs.service import Service
+lazy from bot.jobs.settings import ServiceSettings
+lazy from bot.jobs.watch import keep_tidy, keep_up, keep_watch
+lazy from bot.jobs.worker import working
+lazy from bot.logs import start_logging
+lazy from bot.web.listening import listen, local_url
+lazy from bot.web.server import Role, serving, webhook_secret
+lazy from worker.models.host import Models
+lazy from worker.sandbox.bubblewrap import check_bubblewrap
 
 _NICENESS = 10
 
@@ -38,14 +46,6 @@ def worker(
 
 
 def _run(role: Role, host: str, port: int | None, repairs: bool) -> None:
-    import logging
-    import threading
-
-    from bot.jobs.settings import ServiceSettings
-    from bot.jobs.watch import keep_tidy, keep_up, keep_watch
-    from bot.web.listening import listen, local_url
-    from bot.web.server import serving, webhook_secret
-
     settings, log = ServiceSettings.load(), logging.getLogger(__name__)
     if role == "serve":
         webhook_secret(settings)
@@ -66,8 +66,6 @@ def _run(role: Role, host: str, port: int | None, repairs: bool) -> None:
 
 def _give_way_to_the_webhook(web: int) -> None:
     """Linux keeps a priority for each thread, and whatever one starts inherits it."""
-    import psutil
-
     own = psutil.Process()
     for process in (own, *(child for child in own.children() if child.pid != web)):
         with suppress(psutil.Error, ProcessLookupError):
@@ -77,15 +75,6 @@ def _give_way_to_the_webhook(web: int) -> None:
 
 @contextmanager
 def _working(settings: ServiceSettings, repairs: bool) -> Iterator[Service]:
-    import logging
-
-    from bot.jobs.queue import EVENTS, PER_WORKER
-    from bot.jobs.service import Service
-    from bot.jobs.worker import working
-    from bot.logs import start_logging
-    from worker.models.host import Models
-    from worker.sandbox.bubblewrap import check_bubblewrap
-
     start_logging()
     service = Service(settings)
     if repairs:

@@ -1,10 +1,19 @@
 """`sargam setup` and `sargam dashboard`."""
 
 from typing import Annotated
+lazy import threading
+lazy import webbrowser
 
 import typer
+lazy from sqlalchemy.orm import Session
 
 from index.errors import SargamError
+lazy from bot.github.settings import GitHubSettings, origin_of
+lazy from bot.jobs.settings import ServiceSettings
+lazy from bot.store.visits import issue_link
+lazy from bot.web.listening import listen, local_url
+lazy from bot.web.registration import Registration
+lazy from index.database import open_database
 
 
 def setup(
@@ -20,13 +29,6 @@ def setup(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
 ) -> None:
     """Create the GitHub App in your browser, and store its secrets."""
-    import threading
-    import webbrowser
-
-    from bot.github.settings import GitHubSettings, origin_of
-    from bot.web.listening import listen, local_url
-    from bot.web.registration import Registration
-
     settings = GitHubSettings.load()
     if settings.app_id or settings.credentials_file.exists():
         remedy = f"to make another, unset SARGAM_APP_ID and move {settings.credentials_file} away"
@@ -49,12 +51,6 @@ def setup(
 
 def dashboard() -> None:
     """Print a link that signs you in to the dashboard as its operator, who sees every repository."""
-    from sqlalchemy.orm import Session
-
-    from bot.jobs.settings import ServiceSettings
-    from bot.store.visits import issue_link
-    from index.database import open_database
-
     settings = ServiceSettings.load()
     with Session(open_database(settings.database_url, settings.home)) as session, session.begin():
         secret = issue_link(session)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Engine, select
@@ -11,9 +11,7 @@ from index.patch import Hit, Patch
 from index.schema import StoredCommit, StoredPatch
 from index.search.encoders import CODE, WORDS, Encoder, Vectors, code_of, words_of
 from index.store import function_sources
-
-if TYPE_CHECKING:
-    from index.search.vectors import VectorIndex
+lazy from index.search.vectors import VectorIndex
 
 _COLUMNS = [
     getattr(StoredPatch, each.name) for each in fields(Patch) if each.name not in ("repository", "function_source")

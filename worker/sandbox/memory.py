@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+lazy import psutil
+
 from worker.sandbox.bubblewrap import MEMORY_BYTES
 
 TOTAL_BYTES = max(MEMORY_BYTES, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2)
@@ -27,8 +29,6 @@ def watch_memory(roots: Callable[[], Iterable[int]], closed: threading.Event) ->
 
 
 def _sizes(roots: Iterable[int], exact: bool) -> dict[int, int]:
-    import psutil
-
     sizes = {}
     for root in roots:
         with suppress(psutil.Error):
