@@ -32,7 +32,7 @@ class App:
         self.settings = settings
         try:
             # Read once. Given the text, PyGithub would read and check it for each request, which takes 50 ms.
-            key: Any = load_pem_private_key(_private_key(settings).encode(), None)
+            key = jwt.Key.load(load_pem_private_key(_private_key(settings).encode(), None), "RS256")
             self._auth = Auth.AppAuth(self.id, sign_func=lambda claims: jwt.encode(claims, key, "RS256"))
             self._auth.create_jwt()
         except jwt.PyJWTError, UnsupportedAlgorithm, ValueError, TypeError:

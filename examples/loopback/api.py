@@ -114,7 +114,8 @@ def found(items: list[dict], wanted: int) -> dict:
 
 def as_app() -> None:
     try:
-        claims = jwt.decode(request.authorization.token, hub.key.public_key(), ["RS256"], issuer=str(hub.app["id"]))
+        key = jwt.Key.load(hub.key.public_key(), "RS256")
+        claims = jwt.decode(request.authorization.token, key, ["RS256"], issuer=str(hub.app["id"]))
     except jwt.PyJWTError, AttributeError:
         refuse(401, "A JSON web token could not be decoded")
     if claims["exp"] > time.time() + 600:

@@ -116,7 +116,7 @@ def _pieces(texts: Sequence[str]) -> _Pieces:
 
 
 def _among(values: NDArray[Any], pool: NDArray[Any]) -> NDArray[np.bool_]:
-    pool = np.sort(np.append(pool, -1))
+    pool = np.sort(np.concatenate((pool, [-1]), dtype=np.int64))
     found: NDArray[np.bool_] = pool[np.searchsorted(pool, values, "right") - 1] == values
     return found
 

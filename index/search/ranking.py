@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, fields, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from sqlalchemy import Engine, select
@@ -11,7 +11,10 @@ from index.patch import Hit, Patch
 from index.schema import StoredCommit, StoredPatch
 from index.search.encoders import CODE, WORDS, Encoder, Vectors, code_of, words_of
 from index.store import function_sources
-lazy from index.search.vectors import VectorIndex
+
+# A dataclass resolves the lazy imports in its annotations, and faiss is slow to import.
+if TYPE_CHECKING:
+    from index.search.vectors import VectorIndex
 
 _COLUMNS = [
     getattr(StoredPatch, each.name) for each in fields(Patch) if each.name not in ("repository", "function_source")
