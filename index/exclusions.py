@@ -3,10 +3,9 @@
 import re
 import subprocess
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
 
-from index.git import GIT, git_environment
+from index.git import GIT, git_environment, git_patterns
 
 _VENDORED = re.compile(
     r"(^|/)(_?vendor(ed)?|third[_-]?party|node_modules|(site|dist)-packages|\.?venv|\.tox|\.eggs)/", re.IGNORECASE
@@ -33,7 +32,8 @@ class Exclusions:
             env=git_environment(),
             bufsize=0,
         )
-        self._marked = _ATTRIBUTE.findall(self._read(".gitattributes", 1 << 16).decode(errors="replace"))
+        marked = _ATTRIBUTE.findall(self._read(".gitattributes", 1 << 16).decode(errors="replace"))
+        self._marked = [(git_patterns([pattern]), reason) for pattern, reason in marked]
         self._known: dict[str, str] = {}
 
     def reason(self, path: str) -> str:
@@ -49,7 +49,7 @@ class Exclusions:
         if _VENDORED.search(path):
             return "vendored"
         for pattern, reason in self._marked:
-            if fnmatchcase(path if "/" in pattern else path.rpartition("/")[2], pattern.lstrip("/")):
+            if pattern.match_file(path):
                 return str(reason)
         return "generated" if _GENERATED.search(path) or _BANNER.search(self._read(path, _BANNER_BYTES)) else ""
 

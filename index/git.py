@@ -1,9 +1,14 @@
 """Runs git, unaffected by the caller's `GIT_*` variables and by hooks."""
 
 import os
+import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+from pathspec import PathSpec, Pattern
 
 from index.errors import SargamError
 
@@ -34,3 +39,12 @@ def git_bytes(repository: Path, *args: str, stdin: bytes = b"", env: Mapping[str
 def git(repository: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
     """The command's output as text, without its last newline."""
     return os.fsdecode(git_bytes(repository, *args, stdin=stdin, env=env)).removesuffix("\n")
+
+
+def git_patterns(patterns: Iterable[str]) -> PathSpec[Any]:
+    """Patterns as `.gitignore` and `.gitattributes` write them. Like git, it skips one that is malformed."""
+    valid: list[Pattern] = []
+    for pattern in patterns:
+        with suppress(ValueError, re.error):
+            valid += PathSpec.from_lines("gitignore", [pattern]).patterns
+    return PathSpec(valid)

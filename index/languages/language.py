@@ -1,7 +1,7 @@
 """All that Sargam knows of a programming language."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -82,6 +82,8 @@ class Language:
     """Prints `@@{0}@@` to standard error the first time that it runs. It is number `{2}` in file `{1}`."""
     marker_state: str = ""
     """What the markers of file `{1}` need declared at its end."""
+    undefined_names: Callable[[bytes], set[str]] | None = None
+    """Analyses a file's scopes. Without it, names are compared across the whole tree."""
 
     @cached_property
     def lexer(self) -> re.Pattern[str]:

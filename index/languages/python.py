@@ -1,7 +1,11 @@
 """Python. Its grammar's node kinds and its words are the neutral ones, into which other languages are translated."""
 
+import ast
 import builtins
 import keyword
+import warnings
+
+lazy from pyflakes import checker, messages
 
 from index.languages.language import Language, Phrases
 
@@ -11,6 +15,18 @@ _SPECIAL = ("__name__", "__class__", "__dict__", "__init__")
 _ADDED_BY_SITE = {"copyright", "credits", "exit", "help", "license", "quit"}
 _CALLS = {"list": 1, "str": 1, "len": 0.7, "int": 0.7, "tuple": 0.5, "sorted": 0.5, "abs": 0.4, "set": 0.4}
 _CALLS |= {"bool": 0.3, "float": 0.3, "reversed": 0.3, "repr": 0.3, "dict": 0.2, "iter": 0.2, "enumerate": 0.2}
+
+
+def _undefined_names(content: bytes) -> set[str]:
+    """Empty for a file that does not parse. After `from x import *`, it holds the names that only that could define."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            found = checker.Checker(ast.parse(content), withDoctest=False).messages
+    except SyntaxError, ValueError, RecursionError:
+        return set()
+    kinds = (messages.UndefinedName, messages.UndefinedLocal, messages.ImportStarUsage)
+    return {message.message_args[0] for message in found if isinstance(message, kinds)}
+
 
 PYTHON = Language(
     name="python",
@@ -32,6 +48,7 @@ PYTHON = Language(
     kinds={},
     tests=r"(^|/)(test_[^/]*|[^/]*_tests?|tests?|conftest|noxfile|setup)\.py$",
     debugging=r"\s*(p?print\(|breakpoint\(|(import \w*pdb; )?\w*pdb\.set_trace\()",
+    undefined_names=_undefined_names,
     phrases=Phrases(
         alike="""
     <,<=,>,>=,==,!=   ==,is   !=,is not   is,is not   in,not in   ==,in   and,or

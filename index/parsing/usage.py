@@ -1,10 +1,10 @@
 """How a function binds and reads its variables, and which of its statements do nothing."""
 
-import builtins
 import re
 from itertools import pairwise
 
-from index.parsing.syntax import Node, ancestors, is_field, text, walk
+from index.parsing.source import Source
+from index.parsing.syntax import Node, is_field, text, walk
 
 _LEAVING = ("return_statement", "raise_statement", "break_statement", "continue_statement")
 _FALLING_THROUGH = ("block", "if_statement", "for_statement", "while_statement")
@@ -30,18 +30,24 @@ def unread(function: Node) -> set[str]:
     return set(map(text, names)) - {text(node) for node in names if not is_bound(node)} - {"self", "cls", "this", "_"}
 
 
-def undefined(module: Node) -> set[str]:
-    """Names that the module reads, and at run time binds in none of its scopes."""
-    read, bound = set(), set()
-    for node in (node for node in walk(module) if node.type == "identifier"):
+def undefined_names(source: Source) -> set[str]:
+    """Names that the file reads, and that neither it nor the language defines. Compare two versions of a file: names
+    that come from elsewhere without an import, such as those of a Go package's other files, are listed in both."""
+    if source.language.undefined_names:
+        return source.language.undefined_names(source.content)
+    read, bound = set(), set(source.language.builtins | source.language.keywords)
+    for node in walk(source.syntax.root):
         holder = node.parent.type if node.parent else ""
-        if is_bound(node) or holder in ("dotted_name", "aliased_import") or holder.endswith("_definition"):
-            conditions = (block.child_by_field_name("condition") for block in ancestors(node, "if_statement"))
-            if not any(text(condition).endswith("TYPE_CHECKING") for condition in conditions):
-                bound.add(text(node))
-        elif is_variable(node):
+        if node.type == "import_statement":
+            bound.update(re.findall(r"\w+", text(node)))
+        elif node.type.endswith("identifier_pattern") or (
+            node.type == "identifier"
+            and (is_bound(node) or is_field(node, "parameter") or holder.endswith(("_definition", "parameters")))
+        ):
+            bound.add(text(node))
+        elif is_variable(node) and not is_field(node, "key"):
             read.add(text(node))
-    return read - bound - set(dir(builtins))
+    return read - bound
 
 
 def dead_statements(function: Node) -> int:

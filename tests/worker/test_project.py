@@ -4,6 +4,7 @@ import pytest
 
 from index.errors import SargamError
 from worker.contract.project import SETTINGS_FILE, Project, RepositorySettings
+from worker.workspace.copy import WorkingCopy
 
 MONOREPO = """
 test = "pytest -q"
@@ -135,3 +136,22 @@ def test_a_mistake_is_named(text, named):
 def test_a_mistake_in_pyproject_is_named_in_full():
     with pytest.raises(SargamError, match=r"pyproject\.toml: `tool\.sargam\.tset`"):
         RepositorySettings.read({"pyproject.toml": b"[tool.sargam]\ntset = 'x'"}.get)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "covered", "free"),
+    [
+        ("migrations/*", "migrations/a/b.py", "migrate.py"),
+        ("src/*.py", "src/a/b.py", "lib/src/b.py"),
+        ("*_pb2.py", "api/a_pb2.py", "api/a.py"),
+        ("**/gen/*.py", "gen/a/b.py", "general/b.py"),
+        ("src/gen*", "src/generated/a.py", "src/a.py"),
+        ("/vendor", "vendor/a.py", "src/vendor/a.py"),
+        ("api/**/schema.py", "api/schema.py", "schema.py"),
+        ("#notes/", "#notes/a.py", "notes/a.py"),
+        ("odd\\", "odd\\/a.py", "odd/a.py"),
+    ],
+)
+def test_a_protected_pattern_reads_as_in_gitignore_and_its_star_crosses_folders(pattern, covered, free):
+    copy = WorkingCopy(None, None, (pattern,))
+    assert copy.is_protected(covered) and not copy.is_protected(free)

@@ -8,14 +8,15 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
-from typing import Any, Self
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from index.errors import SargamError
 from worker.contract.check import Command
 
 SETTINGS_FILE = ".github/sargam.toml"
 
-_PROJECT_KEYS = ("python", "setup", "services", "test", "format", "checks", "variables", "protected")
 _LITERAL = re.compile(r"""'[^']*'|"(?:[^"$`\\]|\\.)*"|\\.""")
 _SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?\[~#\n]|^(\w+=|[!.{] |(cd|exec|export) )")
 
@@ -45,16 +46,107 @@ class Project:
     """Glob patterns of the CI jobs that test this project."""
 
 
-@dataclass(frozen=True)
-class Triggers:
-    workflows: tuple[str, ...] = ("*",)
-    jobs: tuple[str, ...] = ("*",)
+def parse_toml(name: str, content: bytes) -> dict[str, Any]:
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise SargamError(f"{name} is not valid TOML in UTF-8 ({error}); correct it") from None
+
+
+def _matches(name: str, patterns: Iterable[str]) -> bool:
+    """A pattern also covers the jobs of its matrix, which GitHub names `job (value, ...)`."""
+    names = (name.lower(), name.lower().partition(" (")[0])
+    return any(fnmatchcase(each, pattern.lower().replace("[", "[[]")) for pattern in patterns for each in names)
+
+
+def _command(text: str, takes_files: bool = False) -> Command:
+    text = text.strip()
+    if _SHELL_SYNTAX.search(_LITERAL.sub("x", text)):
+        return ("sh", "-ec", f'{text} "$@"' if takes_files and "$@" not in text else text, "sh")
+    try:
+        return tuple(shlex.split(text))
+    except ValueError as error:
+        raise ValueError(f"is not a command ({str(error).lower()})") from None
+
+
+def _requiring(holds: Callable[[Any], object], complaint: str) -> AfterValidator:
+    def check(value: Any) -> Any:
+        if not holds(value):
+            raise ValueError(complaint)
+        return value
+
+    return AfterValidator(check)
+
+
+type _Text = Annotated[str, _requiring(lambda text: "\0" not in text, "must not hold a null character")]
+type _Item = Annotated[_Text, _requiring(str.strip, "must not be empty")]
+type _OneOrMore[T] = Annotated[
+    tuple[T, ...], BeforeValidator(lambda value: tuple(value) if isinstance(value, list) else (value,))
+]
+type _Commands = _OneOrMore[Annotated[_Item, AfterValidator(_command)]]
+type _VariableName = Annotated[
+    str,
+    _requiring(re.compile(r"[A-Za-z_]\w*", re.ASCII).fullmatch, "must be named in letters, digits and underscores"),
+    _requiring(lambda name: name != "PATH", "would hide the project's environment; extend it in the command instead"),
+]
+type _VariableValue = Annotated[_Text, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(
+        strict=True, frozen=True, extra="forbid", alias_generator=lambda key: key.replace("_", "-")
+    )
+
+
+class _ProjectKeys(_Table):
+    """A key that is given sets the field of the same name in `Project`."""
+
+    python: Annotated[
+        Any,
+        _requiring(
+            lambda version: isinstance(version, str) and re.fullmatch(r"(3\.\d+(\.\d+)?)?", version),
+            'must be a version in quotes, such as "3.12"',
+        ),
+    ] = ""
+    setup: _Commands = ()
+    services: _Commands = ()
+    test: Annotated[_Text, AfterValidator(_command)] = ""
+    format: Annotated[_Text, AfterValidator(lambda text: _command(text, takes_files=True))] = ""
+    checks: _Commands = ()
+    variables: dict[_VariableName, _VariableValue] = Field(default_factory=dict)
+    protected: _OneOrMore[_Item] = ()
+
+    def complete(self, inherited: Project) -> Project:
+        given = {key: getattr(self, key) for key in self.model_fields_set & vars(inherited).keys() - {"protected"}}
+        return replace(replace(inherited, **given), variables={**inherited.variables, **self.variables})
+
+
+class _Entry(_ProjectKeys):
+    folder: Annotated[
+        _Item,
+        AfterValidator(posixpath.normpath),
+        _requiring(lambda path: path.split("/")[0] not in ("", ".."), "must name a folder inside the repository"),
+    ]
+    jobs: _OneOrMore[_Item] = ()
+
+
+class Triggers(_Table):
+    workflows: _OneOrMore[_Item] = ("*",)
+    jobs: _OneOrMore[_Item] = ("*",)
     review_comments: bool = False
     """Whether every writer's review comment is a request, without `/sargam fix`."""
 
     def allow(self, job: str, workflow: str | None = None) -> bool:
         """Whether this job's failure starts a repair. Other CIs' checks and statuses belong to no workflow."""
         return _matches(job, self.jobs) and (workflow is None or _matches(workflow, self.workflows))
+
+
+class _Top(_ProjectKeys):
+    budget: Annotated[
+        float | None, _requiring(lambda seconds: 0 < seconds <= 86400, "must be more than 0 and at most 86400 seconds")
+    ] = None
+    triggers: Triggers = Triggers()
+    projects: list[_Entry] = Field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -69,28 +161,18 @@ class RepositorySettings:
     def read(cls, read_file: Callable[[str], bytes | None]) -> Self:
         """`read_file` takes a path from the repository's root, and gives None where there is no such file."""
         if (content := read_file(SETTINGS_FILE)) is not None:
-            table = _Table(parse_toml(SETTINGS_FILE, content), SETTINGS_FILE)
+            top = _parse(SETTINGS_FILE, content)
         elif b"sargam" in (content := read_file("pyproject.toml") or b""):
-            table = _Table(parse_toml("pyproject.toml", content), "pyproject.toml").table("tool").table("sargam")
+            top = _parse("pyproject.toml", content, within=("tool", "sargam"))
         else:
             return cls()
-        table.only(*_PROJECT_KEYS, "budget", "triggers", "projects")
-        entries = [entry.only(*_PROJECT_KEYS, "folder", "jobs") for entry in table.tables("projects")]
         # A fix for one project may reach into another, so what any of them protects holds for all.
-        protected = table.strings("protected") + tuple(
-            str(PurePosixPath(entry.folder(), pattern)) for entry in entries for pattern in entry.strings("protected")
+        protected = top.protected + tuple(
+            str(PurePosixPath(entry.folder, glob.lstrip("/"))) for entry in top.projects for glob in entry.protected
         )
-        default = _project(table, Project(protected=protected))
-        projects = [
-            _project(entry, replace(default, folder=entry.folder(), jobs=entry.strings("jobs"))) for entry in entries
-        ]
-        triggers = table.table("triggers").only("workflows", "jobs", "review-comments")
-        workflows, jobs = (triggers.strings(key, ("*",)) for key in ("workflows", "jobs"))
-        review_comments = triggers.get("review-comments", False, "true or false", bool)
-        budget = table.get("budget", None, "a number of seconds", int, float)
-        if budget is not None and not 0 < budget <= 86400:
-            raise table.error("budget", "must be more than 0 and at most 86400 seconds")
-        return cls(default, tuple(projects), Triggers(workflows, jobs, review_comments), budget)
+        default = top.complete(Project(protected=protected))
+        projects = tuple(entry.complete(default) for entry in top.projects)
+        return cls(default, projects, top.triggers, top.budget)
 
     def project_at(self, folder: str) -> Project:
         """The innermost configured project around a folder of the checkout, else the default one in that folder."""
@@ -111,104 +193,33 @@ class RepositorySettings:
         return replace([*matching, *named, self.default][0], job_python=f"3.{version[1]}" if version else "")
 
 
-def parse_toml(name: str, content: bytes) -> dict[str, Any]:
+_EXPECTED = {
+    "string_type": "must be a string",
+    "bool_type": "must be true or false",
+    "float_type": "must be a number",
+    "dict_type": "must be a table",
+    "model_type": "must be a table",
+    "list_type": "must be a list of tables, each under a heading in double brackets",
+    "missing": "must be given",
+}
+
+
+def _parse(file: str, content: bytes, within: tuple[str, ...] = ()) -> _Top:
+    values: Any = parse_toml(file, content)
+    for key in within:
+        values = values.get(key, {}) if isinstance(values, dict) else values
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise SargamError(f"{name} is not valid TOML in UTF-8 ({error}); correct it") from None
-
-
-def _matches(name: str, patterns: Iterable[str]) -> bool:
-    """A pattern also covers the jobs of its matrix, which GitHub names `job (value, ...)`."""
-    names = (name.lower(), name.lower().partition(" (")[0])
-    return any(fnmatchcase(each, pattern.lower().replace("[", "[[]")) for pattern in patterns for each in names)
-
-
-def _project(table: _Table, inherited: Project) -> Project:
-    python = table.get("python", inherited.python, 'a version in quotes, such as "3.12"', str)
-    if python and not re.fullmatch(r"3\.\d+(\.\d+)?", python):
-        raise table.error("python", 'must be a version such as "3.12"')
-    return replace(
-        inherited,
-        python=python,
-        setup=table.commands("setup", inherited.setup),
-        services=table.commands("services", inherited.services),
-        checks=table.commands("checks", inherited.checks),
-        test=table.command("test", inherited.test),
-        format=table.command("format", inherited.format, takes_files=True),
-        variables={**inherited.variables, **table.table("variables").variables()},
-    )
-
-
-@dataclass(frozen=True)
-class _Table:
-    """A TOML table whose complaints name the file and the key."""
-
-    values: Mapping[str, Any]
-    file: str
-    prefix: str = ""
-
-    def error(self, key: str, problem: str) -> SargamError:
-        return SargamError(f"{self.file}: `{self.prefix}{repr(key)[1:-1][:100]}` {problem}")
-
-    def only(self, *known: str) -> Self:
-        for key in self.values:
-            if key not in known:
-                raise self.error(key, f"is not a setting; the settings here are {', '.join(known)}")
-        return self
-
-    def get(self, key: str, default: Any, expected: str, *kinds: type) -> Any:
-        if key in self.values and type(self.values[key]) not in kinds:
-            raise self.error(key, f"must be {expected}")
-        return self.values.get(key, default)
-
-    def table(self, key: str) -> _Table:
-        return _Table(self.get(key, {}, "a table", dict), self.file, f"{self.prefix}{key}.")
-
-    def tables(self, key: str) -> list[_Table]:
-        expected = f"a list of tables, each under [[{self.prefix}{key}]]"
-        entries = self.get(key, [], expected, list)
-        if not all(isinstance(entry, dict) for entry in entries):
-            raise self.error(key, f"must be {expected}")
-        return [_Table(entry, self.file, f"{self.prefix}{key}[{at}].") for at, entry in enumerate(entries, 1)]
-
-    def strings(self, key: str, default: tuple[str, ...] = ()) -> tuple[str, ...]:
-        value = self.get(key, default, "a string or a list of strings", str, list)
-        items = (value,) if isinstance(value, str) else tuple(value)
-        if not all(isinstance(item, str) and item.strip() and "\0" not in item for item in items):
-            raise self.error(key, "must be a string or a list of strings, none of them empty")
-        return items
-
-    def folder(self) -> str:
-        folder = self.get("folder", "", "a string", str)
-        if not folder or "\0" in folder or posixpath.normpath(folder).split("/")[0] in ("", ".."):
-            raise self.error("folder", "must name a folder inside the repository")
-        return str(posixpath.normpath(folder))
-
-    def commands(self, key: str, default: tuple[Command, ...]) -> tuple[Command, ...]:
-        return tuple(self._split(key, text) for text in self.strings(key)) if key in self.values else default
-
-    def command(self, key: str, default: Command, takes_files: bool = False) -> Command:
-        text = self.get(key, None, "one command, as a string", str)
-        return default if text is None else self._split(key, text, takes_files)
-
-    def variables(self) -> dict[str, str]:
-        for name in self.values:
-            if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-                raise self.error(name, "is not a variable's name; use letters, digits and underscores")
-            if name == "PATH":
-                raise self.error(name, "would hide the project's environment; extend it in the command instead")
-            if "\0" in str(self.get(name, "", "a string", str, int)):
-                raise self.error(name, "must not hold a null character")
-        return {name: str(value) for name, value in self.values.items()}
-
-    def _split(self, key: str, text: str, takes_files: bool = False) -> Command:
-        text = text.strip()
-        if "\0" in text:
-            raise self.error(key, "must not hold a null character")
-        if _SHELL_SYNTAX.search(_LITERAL.sub("x", text)):
-            return ("sh", "-ec", f'{text} "$@"' if takes_files and "$@" not in text else text, "sh")
-        try:
-            return tuple(shlex.split(text))
-        except ValueError as error:
-            raise self.error(key, f"is not a command ({str(error).lower()})") from None
+        return _Top.model_validate(values)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    place = error["loc"]
+    if error["type"] == "extra_forbidden":
+        table: type[_Table] = _Top if len(place) == 1 else Triggers if place[0] == "triggers" else _Entry
+        known = ", ".join(str(each.alias) for each in table.model_fields.values())
+        problem = f"is not a setting; the settings here are {known}"
+    else:
+        problem = _EXPECTED.get(error["type"]) or error["msg"].removeprefix("Value error, ")
+    # Only the entries of `projects` are numbered: another key's single string is read as a list of one.
+    parts = [f".{repr(part)[1:-1][:100]}" if isinstance(part, str) else f"[{part + 1}]" for part in (*within, *place)]
+    name = re.sub(r"(?<!projects)\[\d+\]$|\.\[key\]$", "", "".join(parts))[1:]
+    raise SargamError(f"{file}: `{name}` {problem}")

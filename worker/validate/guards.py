@@ -8,7 +8,7 @@ from index.languages import PYTHON
 from index.languages.language import words
 from index.parsing.source import Source
 from index.parsing.syntax import ancestors, first_line, last_line
-from index.parsing.usage import dead_statements, lost_writes, undefined
+from index.parsing.usage import dead_statements, lost_writes, undefined_names
 from index.tokens import spelling, tokenize
 from worker.contract.candidate import Candidate
 from worker.contract.clues import Clues
@@ -135,13 +135,13 @@ def spoils_the_code(candidate: Candidate) -> bool:
             return True
     if not any(token.isidentifier() for token in candidate.lost):
         return False
-    newly = undefined(candidate.fixed_source.syntax.root) - _undefined_before(candidate.site.source)
+    newly = undefined_names(candidate.fixed_source) - _undefined_before(candidate.site.source)
     return bool(newly.intersection(candidate.lost))
 
 
 @lru_cache(maxsize=64)
 def _undefined_before(source: Source) -> set[str]:
-    return undefined(source.syntax.root)
+    return undefined_names(source)
 
 
 def undoes_the_branch(copy: WorkingCopy, candidate: Candidate) -> bool:

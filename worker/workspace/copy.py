@@ -1,9 +1,13 @@
 """The files under repair, and which of them a fix may change."""
 
 import re
-from fnmatch import fnmatch
+from fnmatch import translate
 from functools import lru_cache
+from typing import Any
 
+from pathspec import PathSpec, RegexPattern
+
+from index.git import git_patterns
 from index.languages import PYTHON, language_of
 from index.parsing.source import Source
 from worker.contract.patch import Patch
@@ -23,7 +27,7 @@ class WorkingCopy:
         """Files seen to hold tests, whatever their names."""
         self.adopted = Patch()
         """What earlier rounds have changed."""
-        self._protected = protected
+        self._protected = _path_spec(protected)
         self._sources: dict[str, Source | None] = {}
 
     def read(self, path: str) -> bytes | None:
@@ -45,8 +49,7 @@ class WorkingCopy:
         return self.is_test(path) or bool((source := self.source(path)) and line in source.syntax.test_lines)
 
     def is_protected(self, path: str) -> bool:
-        patterns = [form for glob in self._protected for form in (glob, glob.removeprefix("**/"))]
-        return any(fnmatch(path, glob) or fnmatch(path, f"{glob.rstrip('/')}/*") for glob in patterns)
+        return self._protected.match_file(path)
 
     def editable(self, path: str) -> Source | None:
         """The file, if it is code that a fix for failing tests may change."""
@@ -58,6 +61,13 @@ class WorkingCopy:
             self.snapshot.write(change)
             self._sources.pop(change.path, None)
         self.adopted = self.adopted.then(patch)
+
+
+def _path_spec(globs: tuple[str, ...]) -> PathSpec[Any]:
+    """Each pattern covers what it would in `.gitignore`, and also what it would if `*` matched `/`."""
+    forms = [form for glob in globs for form in (glob, glob.removeprefix("**/"))]
+    wide = [RegexPattern("^" + translate(each)) for form in forms for each in (form, f"{form.rstrip('/')}/*")]
+    return git_patterns(globs) + PathSpec(wide)
 
 
 @lru_cache(maxsize=2**14)
