@@ -154,7 +154,7 @@ class RepositorySettings:
     default: Project = field(default_factory=Project)
     projects: tuple[Project, ...] = ()
     """A monorepo's entries, each completed from the default."""
-    triggers: Triggers = Triggers()
+    triggers: Triggers = field(default_factory=Triggers)
     budget: float | None = None
 
     @classmethod
