@@ -51,8 +51,8 @@ def row(bot: Bot, clone: Path | None, number: int, rounds: int) -> str:
         requests.append(len(bot.hub.requests) - asked)
         bot.settle()
         with engine.connect() as connection:
-            story = connection.scalar(select(Run.story).filter_by(repository=repository.id, number=pull.number))
-        beyond.append(seconds - story["stats"]["seconds"])
+            details = connection.scalar(select(Run.details).filter_by(repository=repository.id, number=pull.number))
+        beyond.append(seconds - details["stats"]["seconds"])
     files = len(repository.git("ls-tree", "-r", "--name-only", "main").splitlines())
     warm = beyond[1:]
     return f"| {files:,} | {median(warm):.2f} | {max(warm):.2f} | {median(requests[1:]):.0f} |"

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from bot.jobs.queue import Queue
 from bot.jobs.settings import ServiceSettings
 from bot.jobs.steps import STEPS
+from bot.reviews.edits import fingerprint
 from bot.store.ledger import Ledger
 from bot.store.policies import policy_of
 from bot.store.tables import Installed, Offer, Table
@@ -67,6 +68,7 @@ def test_an_old_database_opens_whole(dump, database_url, tmp_path):  # noqa: F81
         shop, offer = session.scalar(select(Installed)), session.scalar(select(Offer))
         assert [(change.before.decode(), change.after.decode()) for change in offer.changes] == [(BROKEN, FIXED)]
         assert (policy_of(session, shop.name).mode, policy_of(session, shop.name).run_seconds) == ("on-command", 120)
+        assert fingerprint(offer.changes) == offer.fingerprint
     assert Ledger(lambda: Session(corpus.engine), shop.id, offer.number).is_muted()
     history = corpus.history(shop.name, installation=shop.installation, private=shop.private)
     assert history.search("RATE = 1")[0].patch.after == "RATE = RATE_TABLE[0]"

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import tempfile
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +13,9 @@ from github import Auth
 from pydantic import BaseModel, Field, Json, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from bot.github.mirror import Mirror
 from bot.github.payloads import Comment, Pull, Repository
-from bot.github.remote import Remote, Voice
+from bot.github.remote import Poster, Remote
 from bot.github.settings import GitHubSettings
 from bot.reviews.commands import Command, command_in
 from index.errors import SargamError
@@ -91,8 +93,17 @@ class Job:
         """The workflow run that made the repair."""
         return int(self.event["workflow_run"]["id"] if self.kind == "workflow_run" else os.environ["GITHUB_RUN_ID"])
 
-    def voice(self, pull: Pull) -> Voice:
-        return Voice(self.remote, pull.number, LOGIN)
+    def poster(self, pull: Pull) -> Poster:
+        return Poster(self.remote, pull.number, LOGIN)
+
+    def mirror_at(self, commit: str) -> Mirror:
+        """A bare repository that holds the commit, to read it with no checkout."""
+        self._mirror.fetch(commit, depth="--depth=1")
+        return self._mirror
+
+    @cached_property
+    def _mirror(self) -> Mirror:
+        return Mirror(Path(tempfile.mkdtemp(prefix="mirror-", dir=os.environ["RUNNER_TEMP"])), self.remote)
 
     def output(self, name: str, value: object) -> None:
         _append("GITHUB_OUTPUT", f"{name}={value}")

@@ -4,19 +4,18 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from bot.action.artifact import FILE, PREFIX, Artifact
 from bot.action.job import Job
-from bot.action.parcel import FILE, PREFIX, Parcel
-from bot.cli.report import status_line
 from bot.download import download_model
-from bot.github.mirror import PLAIN, Checkout, Mirror
+from bot.github.mirror import PLAIN, Mirror
 from bot.github.payloads import Pull
-from bot.jobs.carrying import Refused, fix_at_head, moved
-from bot.jobs.targeted import MOST_TARGETS, repair_named
+from bot.repairs.carrying import Refused, fix_at_head, moved
+from bot.repairs.targeted import MOST_TARGETS, repair_named
 from bot.reviews import wording
 from bot.reviews.markdown import block
 from bot.store.tables import Outcome
@@ -41,7 +40,7 @@ def learn(job: Job) -> None:
     _download_model(job)
 
 
-def repair(job: Job) -> Parcel | None:
+def repair(job: Job, progress: Callable[[str], None]) -> Artifact | None:
     """None if the event asks for no repair."""
     if job.kind == "pull_request_target":
         raise SargamError("pull_request_target gives a pull request's code the secrets; use pull_request instead")
@@ -51,25 +50,25 @@ def repair(job: Job) -> Parcel | None:
         print("Nothing to repair: this is neither a pull request's run nor a writer's `/sargam fix`.")
         return None
     try:
-        outcome, summary, parcel = _repair(job, pull)
+        outcome, summary, artifact = _repair(job, pull, progress)
     except SargamError as error:
         outcome = Outcome.REFUSED if isinstance(error, Refused) else Outcome.SET_UP
-        summary, parcel = block(str(error)), None
+        summary, artifact = block(str(error)), None
         print(f"::warning title=Sargam::{outcome}. The job summary says why.")
     text = wording.paragraphs(f"**{outcome}**", summary)
     print(outcome)
     job.summarise(wording.paragraphs("## Sargam", text))
     job.output("outcome", outcome.name.lower())
-    if parcel is None and job.comment:
-        parcel = Parcel(head=pull.head, text=text)
-    if parcel:
+    if artifact is None and job.comment:
+        artifact = Artifact(head=pull.head, text=text)
+    if artifact:
         folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=os.environ["RUNNER_TEMP"]))
-        (folder / FILE).write_text(parcel.model_dump_json(), "utf-8")
+        (folder / FILE).write_text(artifact.model_dump_json(), "utf-8")
         job.output("artifact", folder.name)
-    return parcel
+    return artifact
 
 
-def _repair(job: Job, pull: Pull) -> tuple[Outcome, str, Parcel | None]:
+def _repair(job: Job, pull: Pull, progress: Callable[[str], None]) -> tuple[Outcome, str, Artifact | None]:
     if pull.state != "open":
         raise Refused("This pull request is closed.")
     variables = passed_on(job.inputs.env.split(), "the input `env`")
@@ -97,18 +96,18 @@ def _repair(job: Job, pull: Pull) -> tuple[Outcome, str, Parcel | None]:
             ports=job.inputs.open_ports,
             learn=True,
             repair_inherited=False,
-            progress=stack.enter_context(status_line()),
+            progress=progress,
         )
         with Models(job.settings.model, job.settings.home) as models:
             request, report = repair_named(root, request, _history(job), models)
         if not report.fixes:
             return *wording.without_fix(report, request.targets), None
-        changes = fix_at_head(mirror, Checkout(root), request, report.fixes[0], tested, pull.head)
+        changes = fix_at_head(mirror, root, request, report.fixes[0], tested, pull.head)
     if changes is None:
         return Outcome.NO_FIX, wording.paragraphs(wording.NOT_CARRIED, wording.findings(report)), None
     description = wording.describe(report.fixes[0], report, job.settings.github_url)
-    parcel = Parcel(head=pull.head, text=description, files={change.path: change.after for change in changes})
-    return Outcome.FIXED, wording.with_fix(changes, description, report), parcel
+    artifact = Artifact.of(pull.head, description, changes)
+    return Outcome.FIXED, wording.with_fix(changes, description, report), artifact
 
 
 def _checkout(job: Job) -> tuple[Path, Mirror]:
@@ -116,7 +115,7 @@ def _checkout(job: Job) -> tuple[Path, Mirror]:
     root = repository_root(job.workspace / job.inputs.folder)
     mirror = Mirror(Path(git(root, "rev-parse", "--absolute-git-dir")), job.remote)
     if (mirror.path / "shallow").exists():
-        mirror.fetch(git(root, "rev-parse", "HEAD"), unshallow=True)
+        mirror.fetch(git(root, "rev-parse", "HEAD"), depth="--unshallow")
     return root, mirror
 
 

@@ -3,6 +3,7 @@
 from index.errors import SargamError
 lazy from bot.action import posting, repairing
 lazy from bot.action.job import Job
+lazy from bot.cli.report import status_line
 lazy from bot.github.api import GitHubError
 
 
@@ -16,9 +17,10 @@ def action(mode: str) -> None:
             return posting.post_artifacts(job)
         if mode == "learn":
             return repairing.learn(job)
-        parcel = repairing.repair(job)
+        with status_line() as progress:
+            artifact = repairing.repair(job, progress)
         if job.inputs.post:
-            posting.post(job, [lambda: parcel] if parcel else [])
+            posting.post(job, [lambda: artifact] if artifact else [])
     except GitHubError as error:
         if error.status != 403:
             raise

@@ -4,9 +4,9 @@ import base64
 import logging
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
 from github import Auth
@@ -19,6 +19,7 @@ from worker.sandbox.folders import remove_folder, scratch_folder
 
 # The operator's own git settings, such as autocrlf or a filter, must not change the bytes that we test.
 PLAIN = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_LITERAL_PATHSPECS": "1"}
+REGULAR, EXECUTABLE = "100644", "100755"
 _LOCK = "sargam.lock"
 _NOT_OUR_FAULT = re.compile("unable to access|RPC failed|Authentication failed|could not read Username|No space left")
 
@@ -37,6 +38,13 @@ def discard_if_damaged(path: Path, error: GitError) -> None:
             remove_folder(path)
 
 
+def _is_valid(path: str) -> bool:
+    """Git refuses `.git` in any spelling that Windows would take for it."""
+    parts = re.split(r"[/\\]", path.lower())
+    is_git = any(re.match(r"(\.git|git~1)[. ]*(:|$)", part) for part in parts)
+    return "\0" not in path and not is_git and {"", ".", ".."}.isdisjoint(path.split("/"))
+
+
 class Mirror:
     def __init__(self, path: Path, remote: Remote) -> None:
         self.path, self._remote = path, remote
@@ -48,12 +56,13 @@ class Mirror:
             if not (path / "HEAD").exists():
                 self._git("init", "--quiet", "--bare")
 
-    def fetch(self, *specs: str, unshallow: bool = False) -> None:
+    def fetch(self, *specs: str, depth: str = "") -> None:
+        """`depth` is an option of git's, such as `--unshallow`."""
         with self._lock:
             # A process that was killed in mid-fetch leaves these, and git would refuse for ever.
             for stale in (*(self.path / "refs").rglob("*.lock"), *self.path.glob("packed-refs.lock")):
                 stale.unlink()
-            arguments = ("fetch", "--quiet", "--force", *["--unshallow"] * unshallow, "--stdin", self._remote.clone_url)
+            arguments = ("fetch", "--quiet", "--force", *filter(None, [depth]), "--stdin", self._remote.clone_url)
             git(self.path, *arguments, stdin="\n".join(specs).encode(), env=self._access(self._remote.auth))
 
     def fetch_default_branch(self) -> str | None:
@@ -84,13 +93,29 @@ class Mirror:
 
     def read(self, commit: str, path: str) -> bytes | None:
         """None if the commit has no such file."""
-        if "\0" in path or not {"", ".", ".."}.isdisjoint(path.split("/")):
+        if not _is_valid(path):
             return None
         entry = self._git("ls-tree", commit, "--", path).split()
         return git_bytes(self.path, "cat-file", "blob", entry[2]) if entry[1:2] == ["blob"] else None
 
     def paths(self, commit: str) -> list[str]:
         return self._git("ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1]
+
+    def modes(self, commit: str) -> dict[str, str]:
+        entries = (entry.partition("\t") for entry in self._git("ls-tree", "-r", "-z", commit).split("\0")[:-1])
+        return {path: facts.split()[0] for facts, _, path in entries}
+
+    def fits(self, commit: str, changes: Sequence[Change]) -> bool:
+        """Whether they touch only regular files of the commit, and add files only where git has room for one."""
+        modes = self.modes(commit)
+        if any(modes.get(each.path) not in (REGULAR, EXECUTABLE) for each in changes if each.before is not None):
+            return False
+        added = {each.path for each in changes if each.before is None}
+        if not added:
+            return True
+        files = modes.keys() - {each.path for each in changes if each.after is None} | added
+        folders = {str(folder) for path in files for folder in PurePosixPath(path).parents}
+        return all(map(_is_valid, added)) and added.isdisjoint(modes) and files.isdisjoint(folders)
 
     def changed(self, old: str, new: str) -> list[str]:
         return self._git("diff-tree", "-r", "-z", "--name-only", old, new).split("\0")[:-1]
@@ -123,26 +148,29 @@ class Mirror:
             return None
         return self._commit(tree, [base, head], f"Merge {head} into {base}", "Sargam")
 
-    def commit(self, parent: str, files: Mapping[str, bytes], message: str, author: str = "Sargam") -> str:
-        """A child of `parent` with new bytes in some of its files. Their modes stay."""
+    def commit(self, parent: str, changes: Iterable[Change], message: str, author: str = "Sargam") -> str:
+        """A child of `parent`. Attributes and filters play no part: its files hold exactly the changes' bytes."""
+        modes, entries = self.modes(parent), []
+        # Deletions go first, as a new file may take a deleted folder's name.
+        for change in sorted(changes, key=lambda change: change.after is not None):
+            mode = EXECUTABLE if change.executable else modes.get(change.path, REGULAR)
+            blob = self._git("hash-object", "-w", "--stdin", stdin=change.after or b"")
+            entries.append(f"{0 if change.after is None else mode} {blob}\t{change.path}\0")
         with scratch_folder() as folder:
             index = {"GIT_INDEX_FILE": f"{folder}/index"}
             self._git("read-tree", parent, env=index)
-            for path, content in files.items():
-                mode = self._git("ls-tree", parent, "--", path).split()[0]
-                blob = self._git("hash-object", "-w", "--stdin", stdin=content)
-                self._git("update-index", "--cacheinfo", mode, blob, path, env=index)
+            self._git("update-index", "-z", "--index-info", stdin=os.fsencode("".join(entries)), env=index)
             return self._commit(self._git("write-tree", env=index), [parent], message, author)
 
     @contextmanager
-    def checkout(self, commit: str, scratch: Path) -> Iterator[Checkout]:
+    def checkout(self, commit: str, scratch: Path) -> Iterator[Path]:
         with scratch_folder(scratch) as folder:
             root = folder / self._remote.repository.name.split("/")[1]
             with self._lock:
                 in_parallel = "--config=checkout.workers=0"
                 self._git("clone", "--quiet", "--local", "--no-checkout", in_parallel, str(self.path), str(root))
             git(root, "checkout", "--quiet", "--detach", commit, env=PLAIN)
-            yield Checkout(root)
+            yield root
 
     def _commit(self, tree: str, parents: list[str], message: str, author: str) -> str:
         identity = {"NAME": author, "EMAIL": f"{author}@users.noreply.github.com"}
@@ -170,21 +198,3 @@ class Mirror:
         for number, (key, value) in enumerate(config):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return env
-
-
-class Checkout:
-    """`.gitattributes` can make a file's bytes in a checkout differ from those in the commit, as with `eol=crlf`."""
-
-    def __init__(self, root: Path) -> None:
-        self.root = root
-
-    def as_committed(self, path: str, content: bytes) -> bytes:
-        blob = git(self.root, "hash-object", "-w", "--stdin", f"--path={path}", stdin=content, env=PLAIN)
-        return git_bytes(self.root, "cat-file", "blob", blob, env=PLAIN)
-
-    def as_checked_out(self, change: Change) -> Change:
-        return Change(change.path, *(self._converted(change.path, each) for each in (change.before, change.after)))
-
-    def _converted(self, path: str, content: bytes) -> bytes:
-        blob = git(self.root, "hash-object", "-w", "--stdin", stdin=content, env=PLAIN)
-        return git_bytes(self.root, "cat-file", "--filters", f"--path={path}", blob, env=PLAIN)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.github.api import GitHubError
 from bot.github.payloads import Post
-from bot.github.remote import Remote, Voice
+from bot.github.remote import Poster, Remote
 from bot.reviews import suggestions, wording
 from bot.reviews.edits import fingerprint
 from worker.contract.patch import Change
@@ -12,7 +12,7 @@ from worker.contract.patch import Change
 
 def post_review(
     remote: Remote,
-    voice: Voice,
+    poster: Poster,
     number: int,
     head: str,
     changes: Sequence[Change],
@@ -32,7 +32,7 @@ def post_review(
         if not is_current():
             return None
         try:
-            return voice.review(fingerprint(changes), head, body, comments)
+            return poster.review(fingerprint(changes), head, body, comments)
         except GitHubError as error:
             if error.status != 422 or (not comments and is_current()):
                 raise

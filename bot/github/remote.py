@@ -68,7 +68,7 @@ class Remote:
         return f"{self.path}/{'pulls' if in_review else 'issues'}/comments/{comment}"
 
 
-class Voice:
+class Poster:
     """Posts on one pull request, each at most once, however often it is asked and whatever GitHub answers.
 
     A post ends with a hidden marker that holds its key, and we look for that marker before each attempt.

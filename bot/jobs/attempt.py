@@ -5,20 +5,20 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy.exc import OperationalError
 
 from bot.github.api import GitHubError
-from bot.github.mirror import Checkout
 from bot.jobs import feedback
-from bot.jobs.carrying import fix_at_head
+from bot.jobs.details import Stopwatch, details_of
 from bot.jobs.plans import Plan
 from bot.jobs.publishing import show_check
-from bot.jobs.service import Leaving, PullDesk
-from bot.jobs.story import Stopwatch, story_of
-from bot.jobs.targeted import repair_named
+from bot.jobs.service import PullDesk, ShuttingDown
+from bot.repairs.carrying import fix_at_head
+from bot.repairs.targeted import repair_named
 from bot.reviews import wording
 from bot.reviews.edits import fingerprint
 from bot.reviews.markdown import block
@@ -41,7 +41,7 @@ class Attempt:
     def __init__(self, desk: PullDesk, run: Run, plan: Plan, commanded: bool) -> None:
         self.desk, self.run, self.plan, self.commanded = desk, run, plan, commanded
         self._watch = Stopwatch("Setting up")
-        self._story: dict[str, Any] = {}
+        self._details: dict[str, Any] = {}
         self._polled = 0.0
         self._ended = False
 
@@ -55,8 +55,8 @@ class Attempt:
             ):
                 outcome, summary = self._repair(checkout)
         except Cancelled:
-            if service.leaving.is_set():
-                raise Leaving from None
+            if service.shutting_down.is_set():
+                raise ShuttingDown from None
             outcome, summary = Outcome.STOPPED, ""
         except GitError, GitHubError:
             raise
@@ -64,12 +64,12 @@ class Attempt:
             outcome, summary = Outcome.SET_UP, block(str(error))
         finally:
             desk.ledger.change(
-                run, seconds=time.monotonic() - began, story=self._story | {"steps": self._watch.steps()}
+                run, seconds=time.monotonic() - began, details=self._details | {"steps": self._watch.steps()}
             )
         desk.ledger.end_runs(outcome, Run.id == run.id, summary=summary)
         log.info("%s in %.1f s", outcome, run.seconds)
 
-    def _repair(self, checkout: Checkout) -> tuple[Outcome, str]:
+    def _repair(self, checkout: Path) -> tuple[Outcome, str]:
         desk, plan, service = self.desk, self.plan, self.desk.service
         request = Request(
             project=plan.project,
@@ -83,32 +83,32 @@ class Attempt:
             cancelled=self._cancelled,
         )
         with self._environment(checkout, request) as request:
-            taste = feedback.Taste(desk.history(), desk.ledger.verdicts(desk.installation))
-            request, report = repair_named(checkout.root, request, taste, service.models)
-            self._story = story_of(report, checkout.root)
+            history = feedback.WeightedHistory(desk.history(), desk.ledger.verdicts(desk.installation))
+            request, report = repair_named(checkout, request, history, service.models)
+            self._details = details_of(report, checkout)
             desk.ledger.change(self.run, tests=sorted({*plan.targets, *report.failing, *report.flaky}))
             if not report.fixes:
                 return wording.without_fix(report, plan.targets)
-            return self._offer(checkout, request, report, taste)
+            return self._offer(checkout, request, report, history)
 
     @contextmanager
-    def _environment(self, checkout: Checkout, request: Request) -> Iterator[Request]:
+    def _environment(self, checkout: Path, request: Request) -> Iterator[Request]:
         desk, service = self.desk, self.desk.service
         if ready := service.settings.environment:
             yield replace(request, variables={"PATH": f"{ready.absolute() / 'bin'}:{SYSTEM_PATH}"})
             return
         head = (Head.APPROVED_FORK if self.commanded else Head.FORK) if desk.pull.from_fork else Head.OWN
         cache = service.folder(desk.repository.id) / "environments"
-        with prepare(checkout.root, request, cache, service.registries, head) as environment:
+        with prepare(checkout, request, cache, service.registries, head) as environment:
             yield environment.applied_to(request)
 
     def _offer(
-        self, checkout: Checkout, request: Request, report: Report, taste: feedback.Taste
+        self, checkout: Path, request: Request, report: Report, history: feedback.WeightedHistory
     ) -> tuple[Outcome, str]:
         ledger, mirror, remarks = self.desk.ledger, self.desk.mirror, []
         self._watch.note("Carrying the fix to the head")
         for fix in report.fixes:
-            if not taste.trusts(fix):
+            if not history.trusts(fix):
                 remark = "A fix passed, but is not offered: fixes of its kind have often been rejected here."
             elif (changes := fix_at_head(mirror, checkout, request, fix, self.plan.commit, self.run.head)) is None:
                 remark = wording.NOT_CARRIED
@@ -125,7 +125,7 @@ class Attempt:
                         fingerprint=fingerprint(changes),
                         kind=feedback.kind_of(fix),
                         description=description,
-                        files=[OfferedFile(path=each.path, before=each.before, after=each.after) for each in changes],
+                        files=[OfferedFile(**asdict(each)) for each in changes],
                     )
                 )
                 return Outcome.FIXED, wording.with_fix(changes, description, report)
@@ -137,7 +137,7 @@ class Attempt:
             self._polled = time.monotonic()
             off = self.desk.service.policy(self.desk.repository.name).mode == Mode.OFF
             self._ended = off or not self.desk.ledger.runs(id=self.run.id, outcome=Outcome.RUNNING)
-        return self._ended or self.desk.service.leaving.is_set()
+        return self._ended or self.desk.service.shutting_down.is_set()
 
     @contextmanager
     def _showing_progress(self) -> Iterator[None]:

@@ -42,7 +42,7 @@ def is_stopped(desk: PullDesk, ask: Ask | None) -> bool:
 
 def answer(desk: PullDesk, ask: Ask, text: str, key: str = "") -> None:
     if desk.policy.posts and ask.command:
-        desk.voice.say(key or ask.key, text, ask.thread)
+        desk.poster.say(key or ask.key, text, ask.thread)
 
 
 def on_comment(service: Service, task: Commented) -> None:
@@ -69,7 +69,7 @@ def on_comment(service: Service, task: Commented) -> None:
             if desk.ledger.is_muted():
                 desk.ledger.end_runs(Outcome.STOPPED)
             answer(desk, ask, "Stopped. Sargam stays quiet on this pull request until the next `/sargam fix`.")
-        case "apply" if desk.policy.posts and not desk.voice.has_said(ask.key, ask.thread):
+        case "apply" if desk.policy.posts and not desk.poster.has_said(ask.key, ask.thread):
             answer(desk, ask, _apply(desk, ask))
         case "help":
             unknown = ask.command.unknown and f"{code(ask.command.unknown, 100)} is not a command."
@@ -103,7 +103,7 @@ def _apply(desk: PullDesk, ask: Ask) -> str:
     offers = [offer for offer in desk.ledger.offers(state="offered") if offer.files]
     if ask.thread:
         thread = [each for each in desk.remote.review_comments(pull.number) if each.thread == ask.thread]
-        offers = [offer for offer in offers if any(desk.voice.is_mine(each, offer.fingerprint) for each in thread)]
+        offers = [offer for offer in offers if any(desk.poster.is_mine(each, offer.fingerprint) for each in thread)]
     if not offers:
         return f"There is no tested fix to apply{' in this thread' if ask.thread else ''}. `/sargam fix` looks for one."
     offer = next((offer for offer in reversed(offers) if offer.head == pull.head), None)
@@ -112,7 +112,7 @@ def _apply(desk: PullDesk, ask: Ask) -> str:
     if pull.from_fork:
         return "Sargam cannot commit to a fork. The author can commit the suggestion, or apply the diff."
     message = f"Apply a fix tested by Sargam\n\nAsked for by {ask.comment.author} in {ask.comment.html_url}\n"
-    commit = desk.mirror.commit(pull.head, {file.path: file.after for file in offer.files}, message, app.login)
+    commit = desk.mirror.commit(pull.head, offer.changes, message, app.login)
     # Noted first: its CI could fail, and we must know the commit for ours, before the push has even returned.
     desk.ledger.change(offer, commit=commit)
     try:

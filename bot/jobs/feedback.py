@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+from bot.github.mirror import EXECUTABLE
 from bot.jobs.service import PullDesk
-from bot.reviews.edits import fate
+from bot.reviews.edits import state_of
 from index.adapt import Adaptation, Scope
 from index.corpus import History
 from worker.choose.confidence import THRESHOLD
@@ -21,10 +22,10 @@ def collect(desk: PullDesk, resolved_thread: int | None = None) -> None:
     offers = [offer for offer in desk.ledger.offers() if offer.state != "unposted" and offer.files]
     comments = desk.remote.review_comments(desk.pull.number) if offers else []
     for offer in offers:
-        state: str = fate(
-            offer.changes, {file.path: desk.mirror.read(desk.pull.head, file.path) or b"" for file in offer.files}
-        )
-        ours = [comment for comment in comments if desk.voice.is_mine(comment, offer.fingerprint)]
+        now = {file.path: desk.mirror.read(desk.pull.head, file.path) for file in offer.files}
+        executable = {path for path, mode in desk.mirror.modes(desk.pull.head).items() if mode == EXECUTABLE}
+        state: str = state_of(offer.changes, now, executable)
+        ours = [comment for comment in comments if desk.poster.is_mine(comment, offer.fingerprint)]
         passed_over = desk.pull.merged_at or any(comment.thread == resolved_thread for comment in ours)
         disliked = (desk.remote.can_write(login) for comment in ours for login in desk.remote.thumbs_down(comment))
         # An offer that was applied and whose old lines are back has been reverted.
@@ -40,7 +41,7 @@ def kind_of(fix: Fix) -> str:
     return fix.origin.edit or fix.origin.summary
 
 
-class Taste(History):
+class WeightedHistory(History):
     """A repository's history, with each edit weighted by how the installation has received it."""
 
     def __init__(self, history: History, verdicts: Counter[tuple[str, str]]) -> None:

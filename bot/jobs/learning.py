@@ -5,7 +5,7 @@ from functools import partial
 from sqlalchemy import delete, select, update
 
 from bot.github.backfill import learn_merged, learn_repository
-from bot.jobs.service import Desk, Ignored, Leaving, Service
+from bot.jobs.service import Desk, Ignored, Service, ShuttingDown
 from bot.jobs.tasks import Backfill, Forget, InstallationChanged, Learn
 from bot.store.tables import Installed
 from worker.sandbox.folders import remove_folder
@@ -68,7 +68,7 @@ def _give_way(desk: Desk, *_: object) -> None:
     """Between batches, learning waits for this worker's repair, which needs the processor more."""
     service = desk.service
     with service.repairing:
-        if service.leaving.is_set():
-            raise Leaving
+        if service.shutting_down.is_set():
+            raise ShuttingDown
     if not service.is_installed(desk.repository.id):
         raise Ignored(f"{desk.repository.name} was removed")

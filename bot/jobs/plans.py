@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 from bot.github import evidence
 from bot.github.evidence import Failure, Locator
 from bot.github.payloads import CheckRun, ReviewComment, WorkflowRun
-from bot.jobs.carrying import Refused, moved
 from bot.jobs.commands import Ask
 from bot.jobs.service import PullDesk
-from bot.jobs.targeted import MOST_TARGETS
 from bot.jobs.tasks import CiFailed
+from bot.repairs.carrying import Refused, moved
+from bot.repairs.targeted import MOST_TARGETS
 from bot.reviews.commands import LONGEST_HINT, without_commands
 from index.errors import SargamError
 from worker.contract.project import Project, RepositorySettings

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from bot.github.payloads import Post, ReviewComment
 from bot.github.posting import post_review
-from bot.jobs.carrying import Refused, span_of
 from bot.jobs.commands import Ask, answer, is_stopped, read_ask
 from bot.jobs.plans import place_of
 from bot.jobs.service import PullDesk, Service
 from bot.jobs.tasks import Commented, Repair
+from bot.repairs.carrying import Refused, span_of
 from bot.reviews import suggestions, wording
 from bot.reviews.markdown import code
 from bot.store.ledger import Ledger
@@ -76,8 +76,8 @@ def _post(desk: PullDesk, offer: Offer, ask: Ask | None) -> Post | None:
     if ask and ask.thread and isinstance(ask.comment, ReviewComment):
         body = wording.paragraphs(_for_thread(desk, offer, ask.comment), offer.description)
         current = desk.remote.pull(offer.number).is_open_at(offer.head)
-        return desk.voice.say(offer.fingerprint, body, ask.thread) if current else None
-    return post_review(desk.remote, desk.voice, offer.number, offer.head, offer.changes, offer.description)
+        return desk.poster.say(offer.fingerprint, body, ask.thread) if current else None
+    return post_review(desk.remote, desk.poster, offer.number, offer.head, offer.changes, offer.description)
 
 
 def _for_thread(desk: PullDesk, offer: Offer, comment: ReviewComment) -> str:

@@ -8,13 +8,13 @@ from bot import logs
 from bot.github.api import GitHubError
 from bot.jobs import feedback, plans
 from bot.jobs.attempt import Attempt
-from bot.jobs.carrying import Refused
 from bot.jobs.commands import Ask, is_stopped, read_ask
 from bot.jobs.plans import Plan
 from bot.jobs.publishing import publish
 from bot.jobs.service import PullDesk, Service
 from bot.jobs.tasks import CiFailed, Commented, Repair
 from bot.jobs.triage import may_repair_unasked
+from bot.repairs.carrying import Refused
 from bot.reviews import wording
 from bot.reviews.markdown import block
 from bot.store.ledger import Ledger

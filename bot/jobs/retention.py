@@ -25,7 +25,7 @@ def drop_old_runs(session: Session, days: float) -> None:
     session.execute(delete(OfferedFile).where(OfferedFile.offer.in_(offers)))
     session.execute(update(Offer).where(Offer.id.in_(offers), Offer.description != "").values(description=""))
     session.execute(delete(Run).where(old, Run.id.not_in(select(Offer.run))))
-    session.execute(update(Run).where(old, Run.summary != "").values(summary="", story={}, tests=[]))
+    session.execute(update(Run).where(old, Run.summary != "").values(summary="", details={}, tests=[]))
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from sqlalchemy.orm import sessionmaker
 from bot.github.app import REVIEWING, App, InstallationToken, NotGranted
 from bot.github.mirror import Mirror
 from bot.github.payloads import Repository
-from bot.github.remote import Check, Remote, Voice
+from bot.github.remote import Check, Poster, Remote
 from bot.jobs.queue import Queue
 from bot.jobs.settings import ServiceSettings
 from bot.jobs.tasks import Backfill, Forget, PullTask, RepositoryTask
@@ -32,7 +32,7 @@ class Ignored(Exception):
     """The repository is turned off, or the App is no longer installed on it."""
 
 
-class Leaving(BaseException):
+class ShuttingDown(BaseException):
     """Leaves the task to be resumed. DBOS takes only an Exception for a task's end."""
 
 
@@ -50,7 +50,7 @@ class Service:
         """The ids of the jobs that this process is at."""
         self.checkouts = settings.home / "checkouts"
         self.models: Models | None = None
-        self.leaving = threading.Event()
+        self.shutting_down = threading.Event()
         self.repairing = threading.Lock()
 
     def folder(self, repository: int | str = "") -> Path:
@@ -134,7 +134,7 @@ class PullDesk(Desk):
         super().__init__(service, task, even_if_off)
         self.pull = self.remote.pull(task.number)
         self.ledger = Ledger(service.sessions, task.repository, task.number)
-        self.voice = Voice(self.remote, task.number, service.app.login)
+        self.poster = Poster(self.remote, task.number, service.app.login)
 
     @cached_property
     def mirror(self) -> Mirror:

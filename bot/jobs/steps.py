@@ -31,7 +31,7 @@ STEPS: dict[type, tuple[Step, ...]] = {
     Learn: (learning.learn,),
     Forget: (learning.forget,),
 }
-LAST_WORDS: dict[type, Step] = {Commented: commands.on_comment_crashed, Repair: repairs.on_repair_crashed}
+ON_FAILURE: dict[type, Step] = {Commented: commands.on_comment_crashed, Repair: repairs.on_repair_crashed}
 """What tells people that a task has failed for good."""
 
 OUTAGE_PAUSES = (1, 2, 4, 8, 15, 30, 60, 120, 240, 480, 840)
@@ -50,7 +50,7 @@ def take_step(service: Service, job: str, step: Step, task: Task, *more: Any) ->
     repository = getattr(task, "repository", None)
     for failures in count():
         try:
-            if step not in LAST_WORDS.values() and service.queue.tries(job) > MOST_TRIES:
+            if step not in ON_FAILURE.values() and service.queue.tries(job) > MOST_TRIES:
                 raise SargamError(f"its worker stopped in each of {MOST_TRIES} tries, perhaps for want of memory")
             with retention.using(service.folder(repository)) if repository else nullcontext():
                 return step(service, task, *more)

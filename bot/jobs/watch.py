@@ -51,7 +51,7 @@ def keep_watch(service: Service, alive: Callable[[], bool]) -> None:
 def keep_tidy(service: Service) -> None:
     """Runs in a thread of its own, as measuring or emptying a large disk can take longer than a heartbeat may."""
     due = 0.0
-    while not service.leaving.is_set():
+    while not service.shutting_down.is_set():
         try:
             sweep_scratch(service.checkouts)
             learning.sweep_files(service)
@@ -63,13 +63,13 @@ def keep_tidy(service: Service) -> None:
                 due = time.monotonic() + TIDYING_SECONDS
         except (OSError, OperationalError) as error:
             log.warning("could not tidy up: %s", error)
-        service.leaving.wait(service.settings.worker_timeout)
+        service.shutting_down.wait(service.settings.worker_timeout)
 
 
 def keep_up(service: Service) -> None:
     """Covers what happened before this server listened, and whatever delivery fails from now on."""
     deliveries, pause, started = Deliveries(service.app), service.settings.worker_timeout, False
-    while not service.leaving.is_set():
+    while not service.shutting_down.is_set():
         try:
             # There is no use in asking again for what we could not store.
             with service.sessions() as session:
@@ -83,7 +83,7 @@ def keep_up(service: Service) -> None:
                 started = True
         except (GitHubError, OperationalError) as error:
             log.warning("could not catch up: %s", getattr(error, "orig", error))
-        service.leaving.wait(pause)
+        service.shutting_down.wait(pause)
 
 
 def beat(service: Service, beats: int) -> None:

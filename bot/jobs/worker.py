@@ -10,8 +10,8 @@ from sqlalchemy.exc import OperationalError
 
 from bot import logs
 from bot.jobs.queue import APPLICATION, MOST_TRIES, VERSION, WORKFLOW
-from bot.jobs.service import Leaving, Service
-from bot.jobs.steps import LAST_WORDS, STEPS, Step, TaskFailed, take_step
+from bot.jobs.service import Service, ShuttingDown
+from bot.jobs.steps import ON_FAILURE, STEPS, Step, TaskFailed, take_step
 from bot.jobs.tasks import Task
 from bot.jobs.watch import beat
 
@@ -24,7 +24,7 @@ def working(service: Service, queues: list[str]) -> Iterator[None]:
                 DBOS.run_step({"name": step.__name__}, lambda: take_step(service, job, step, task, *more))
             except OperationalError:
                 # DBOS could not write its own record, as on a full disk. The watch queues the job again.
-                raise Leaving from None
+                raise ShuttingDown from None
 
     # The tries beyond ours are for saying that it failed.
     @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=2 * MOST_TRIES)
@@ -34,8 +34,8 @@ def working(service: Service, queues: list[str]) -> Iterator[None]:
             for step in STEPS[type(task)]:
                 run(job, step, task)
         except TaskFailed as failure:
-            if type(task) in LAST_WORDS:
-                run(job, LAST_WORDS[type(task)], task, str(failure))
+            if type(task) in ON_FAILURE:
+                run(job, ON_FAILURE[type(task)], task, str(failure))
             raise
         finally:
             service.running.discard(job)
@@ -57,7 +57,7 @@ def working(service: Service, queues: list[str]) -> Iterator[None]:
     try:
         yield
     finally:
-        service.leaving.set()
+        service.shutting_down.set()
         DBOS.destroy(workflow_completion_timeout_sec=10)
         beat(service, -1)
 

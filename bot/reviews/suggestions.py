@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bot.reviews.edits import Edit, edits_between, lines_of
+from bot.reviews.edits import Edit, edits_between, lines_of, only_edits
 from bot.reviews.markdown import UNPRINTABLE, fence
 from worker.contract.patch import Change
 
@@ -39,12 +39,12 @@ def in_diff(changes: Sequence[Change], patches: Mapping[str, str]) -> list[Sugge
     for change in changes:
         found = HUNK.findall(patches.get(change.path, ""))
         hunks = [range(int(start) - 1, int(start) - 1 + int(length or 1)) for start, length in found]
-        left = edits_between(change.before, change.after)
+        left = list(edits_between(change.before, change.after))
         for hunk in hunks:
             inside = [edit for edit in left if _within(edit.old, hunk)]
             left = [edit for edit in left if edit not in inside]
             suggestions += [_suggestion(change, _anchored(change, edit, hunk)) for edit in _joined(inside)]
-        if left:
+        if left or not only_edits(change):
             return []
     usable = [suggestion for suggestion in suggestions if suggestion]
     return usable if len(usable) == len(suggestions) <= MOST else []
@@ -52,7 +52,7 @@ def in_diff(changes: Sequence[Change], patches: Mapping[str, str]) -> list[Sugge
 
 def in_thread(changes: Sequence[Change], path: str, lines: range) -> Suggestion | None:
     """A suggestion in a reply replaces the thread's lines, all of them and no others."""
-    if [change.path for change in changes] != [path]:
+    if [change.path for change in changes] != [path] or not only_edits(changes[0]):
         return None
     before, after = lines_of(changes[0].before), lines_of(changes[0].after)
     new = range(lines.start, lines.stop + len(after) - len(before))
@@ -96,7 +96,8 @@ def _suggestion(change: Change, edit: Edit) -> Suggestion | None:
     new = lines_of(change.after)[edit.new.start : edit.new.stop]
     text = b"".join(new).decode(errors="replace")
     # What GitHub's button does to line endings, other encodings and an unterminated last line is not known.
-    plain = b"\r" not in change.before and change.before.decode(errors="replace").encode() == change.before
+    before = change.before or b""
+    plain = b"\r" not in before and before.decode(errors="replace").encode() == before
     whole_lines = all(line.endswith(b"\n") and b"\xef\xbb\xbf" not in line for line in old + new)
     survives = text.encode() == b"".join(new) and not UNPRINTABLE.search(text) and len(text) <= LONGEST
     if old and change.after and plain and whole_lines and survives and not _is_blank(new):

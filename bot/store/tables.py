@@ -87,8 +87,10 @@ class Run(Table):
     summary: Mapped[str] = mapped_column(default="")
     """Markdown."""
     published: Mapped[bool] = mapped_column(default=False)
-    story: Mapped[dict[str, Any]] = mapped_column(JSON, default_factory=dict, deferred=True, repr=False, compare=False)
-    """For the dashboard. `bot.jobs.story` says what it holds."""
+    details: Mapped[dict[str, Any]] = mapped_column(
+        "story", JSON, default_factory=dict, deferred=True, repr=False, compare=False
+    )
+    """For the dashboard. `bot.jobs.details` says what it holds."""
 
 
 class OfferedFile(Table):
@@ -96,8 +98,9 @@ class OfferedFile(Table):
 
     offer: Mapped[int] = mapped_column(ForeignKey("offers.id", ondelete="CASCADE"), primary_key=True, init=False)
     path: Mapped[str] = mapped_column(primary_key=True)
-    before: Mapped[bytes] = mapped_column(LargeBinary)
-    after: Mapped[bytes] = mapped_column(LargeBinary)
+    before: Mapped[bytes | None] = mapped_column(LargeBinary)
+    after: Mapped[bytes | None] = mapped_column(LargeBinary)
+    executable: Mapped[bool] = mapped_column(default=False)
 
 
 class Offer(Table):
@@ -117,14 +120,18 @@ class Offer(Table):
     description: Mapped[str]
     files: Mapped[list[OfferedFile]] = relationship(lazy="selectin", cascade="all, delete-orphan")
     state: Mapped[str] = mapped_column(default="unposted")
-    """Then `offered`, and later perhaps `applied`, `changed` or `rejected`."""
+    """Then `offered`, and later perhaps `applied`, `changed`, `lost` or `rejected`."""
+    applied_at: Mapped[str] = mapped_column(default="")
+    """The latest head that was seen to hold it."""
+    unasked: Mapped[bool] = mapped_column(default=False)
+    """Whether it is tools' work, and the repository wants that committed without being asked."""
     url: Mapped[str] = mapped_column(default="")
     commit: Mapped[str] = mapped_column(default="")
-    """The commit that `/sargam apply` made of it."""
+    """The commit that Sargam made of it."""
 
     @property
     def changes(self) -> list[Change]:
-        return [Change(file.path, file.before, file.after) for file in self.files]
+        return [Change(file.path, file.before, file.after, file.executable) for file in self.files]
 
 
 class Visit(Table):
@@ -138,6 +145,15 @@ class Visit(Table):
     repositories: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))
     """Those that they may read. None, for the operator, is all."""
     expires: Mapped[float]
+
+
+class SoloTries(Table):
+    """How often a job has been begun with no other suspect job beside it, and has not ended."""
+
+    __tablename__ = "solo_tries"
+
+    job: Mapped[str] = mapped_column(primary_key=True)
+    begun: Mapped[int] = mapped_column(default=0)
 
 
 class Heartbeat(Table):

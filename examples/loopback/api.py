@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import subprocess
 import time
 from collections.abc import Callable
@@ -236,22 +235,6 @@ def organisation_repositories(owner: str) -> Response:
 @route("GET", "", "metadata")
 def one_repository(repository: Repository) -> dict:
     return complete("FullRepository", repository.facts())
-
-
-@route("GET", "/contents/<path:path>", "contents")
-def contents(repository: Repository, path: str) -> dict | list:
-    commit = request.args["ref"]
-    mode = repository.git("ls-tree", "--format=%(objectmode)", commit, "--", path) or refuse(404, "Not Found")
-    if mode == "040000":
-        return []
-    content = repository.read(commit, path)
-    if mode == "120000":
-        return contents(repository, content.decode())
-    if len(content) > 1 << 20:
-        return {"type": "file", "path": path, "encoding": "none", "content": ""}
-    return complete(
-        "ContentFile", {"path": path, "encoding": "base64", "content": base64.encodebytes(content).decode()}
-    )
 
 
 @route("GET", "/collaborators/<login>/permission", "metadata")

@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING
 from markdown_it import MarkdownIt
 
 from index.git import GitError, git, git_bytes
+from worker.contract.patch import Executable
 
 if TYPE_CHECKING:
     from examples.loopback.hub import Hub
 
-Files = dict[str, str | bytes]
+Files = dict[str, str | bytes | None]
+"""None deletes the file."""
 WRITER, STRANGER = "writer", "stranger"
 ACTIONS = {"id": 15368, "slug": "github-actions"}
 OTHER_CI = {"id": 18001, "slug": "other-ci"}
@@ -94,15 +96,10 @@ class Repository:
     def write(self, parent: str | None, files: Files, message: str) -> str:
         self.git("read-tree", parent or "--empty")
         for path, content in files.items():
-            blob = self.git(
-                "hash-object", "-w", "--stdin", stdin=content if isinstance(content, bytes) else content.encode()
-            )
-            self.git(
-                "update-index",
-                "--add",
-                "--cacheinfo",
-                f"{120000 if isinstance(content, Link) else 100644},{blob},{path}",
-            )
+            data = content.encode() if isinstance(content, str) else content or b""
+            mode = 0 if content is None else {Link: 120000, Executable: 100755}.get(type(content), 100644)
+            blob = self.git("hash-object", "-w", "--stdin", stdin=data)
+            self.git("update-index", "-z", "--index-info", stdin=f"{mode} {blob}\t{path}\0".encode())
         return self.git("commit-tree", self.git("write-tree"), "-m", message, *(["-p", parent] if parent else []))
 
     def commit(self, files: Files, message: str = "Change things") -> str:

@@ -56,22 +56,24 @@ def pages(settings: ServiceSettings, corpus: Corpus, sessions: sessionmaker[Sess
     @routes.get(f"/runs/<int(max={LARGEST_ID}):number>")
     def run(number: int) -> str:
         [(found, state, url)] = g.view.runs(Run.id == number, limit=1) or abort(404, UNSEEN)
-        precedents = [patch for patch in found.story.get("precedents", ()) if g.view.may_see(patch["repository"])]
+        precedents = [patch for patch in found.details.get("precedents", ()) if g.view.may_see(patch["repository"])]
         failures: dict[str, list[str]] = {}
-        for test in found.story.get("failing") or found.tests:
-            failures.setdefault(found.story.get("errors", {}).get(test, ""), []).append(test)
-        return page("run", run=found, state=state, url=url, story=found.story, failures=failures, precedents=precedents)
+        for test in found.details.get("failing") or found.tests:
+            failures.setdefault(found.details.get("errors", {}).get(test, ""), []).append(test)
+        return page(
+            "run", run=found, state=state, url=url, details=found.details, failures=failures, precedents=precedents
+        )
 
     @routes.get("/repositories")
     def repositories() -> str:
-        return page("repositories", standings=g.view.standings(list(g.view.repositories.values())))
+        return page("repositories", statuses=g.view.statuses(list(g.view.repositories.values())))
 
     @routes.get("/repositories/<path:name>")
     def repository(name: str) -> str:
         only = g.view.named(name) or abort(404, UNSEEN)
-        [standing] = g.view.standings([only])
+        [status] = g.view.statuses([only])
         causes = {outcome: g.view.runs(*_within(only), Run.outcome == outcome, limit=3) for outcome in UNREPRODUCED}
-        return page("repository", standing=standing, causes=causes, patches=g.view.patches(only))
+        return page("repository", status=status, causes=causes, patches=g.view.patches(only))
 
     @routes.get("/search")
     def search() -> str:

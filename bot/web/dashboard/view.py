@@ -21,7 +21,7 @@ UNREPRODUCED = (Outcome.SET_UP, Outcome.NOT_REPRODUCED, Outcome.FLAKY, Outcome.I
 
 
 @dataclass(frozen=True)
-class Standing:
+class RepositoryStatus:
     repository: Installed
     policy: Policy
     outcomes: Counter[str]
@@ -62,7 +62,7 @@ class View:
     def jobs(self, jobs: list[Job]) -> list[Job]:
         return [job for job in jobs if getattr(job.task, "repository", None) in self.repositories]
 
-    def standings(self, repositories: Sequence[Installed]) -> list[Standing]:
+    def statuses(self, repositories: Sequence[Installed]) -> list[RepositoryStatus]:
         today = func.sum(Run.seconds).filter(Run.started > time.time() - DAY)
         query = select(Run.repository, Run.outcome, func.count(), today).group_by(Run.repository, Run.outcome)
         outcomes: dict[int, Counter[str]] = {each.id: Counter() for each in repositories}
@@ -71,7 +71,7 @@ class View:
             outcomes[repository][outcome] = count
             seconds[repository] += spent or 0.0
         return [
-            Standing(each, policy_of(self._session, each.name), outcomes[each.id], seconds[each.id])
+            RepositoryStatus(each, policy_of(self._session, each.name), outcomes[each.id], seconds[each.id])
             for each in repositories
         ]
 

@@ -6,9 +6,9 @@ import os
 
 import pytest
 
-from bot.action.parcel import FILE, LARGEST
+from bot.action.artifact import FILE, LARGEST
 from bot.cli.action import action
-from examples.loopback.world import STRANGER, new_id
+from examples.loopback.world import STRANGER, Link, new_id
 from index.errors import SargamError
 from tests.bot.jobs.shop import BROKEN, FIXED, GREETING_TEST, RED, answers, assert_silent, assert_suggests
 
@@ -38,7 +38,7 @@ def step(project, tmp_path, monkeypatch):
     return run
 
 
-def parcel(pull, files, **more):
+def artifact(pull, files, **more):
     encoded = {path: base64.b64encode(text.encode()).decode() for path, text in files.items()}
     return json.dumps({"head": pull.head, "text": CLAIM, "files": encoded} | more)
 
@@ -54,7 +54,7 @@ def forks_run(pull, *archives):
 def test_a_forks_claims_are_dropped_and_its_change_is_posted_once_on_its_own_pull_request(project, step):
     other = project.open_pull(RED)
     fork = project.open_pull_at(other.head, "The same commit", fork=True, author=STRANGER)
-    forks_run(fork, *({FILE: parcel(fork, {"shop.py": text})} for text in (BROKEN + "#\n", FIXED)))
+    forks_run(fork, *({FILE: artifact(fork, {"shop.py": text})} for text in (BROKEN + "#\n", FIXED)))
     step()
     step()
     assert_silent(other)
@@ -68,34 +68,36 @@ def test_a_forged_or_oversized_artifact_posts_nothing(project, step, capsys, tmp
     fork = project.open_pull(RED | {"large.txt": "x" * (2**20 + 1)}, fork=True, author=STRANGER)
     good = {"shop.py": FIXED}
     forged = [
-        parcel(fork, good, number=other.number),
-        parcel(fork, {"test_greeting.py": GREETING_TEST + "#\n"}),
-        parcel(fork, good | {".github/workflows/ci.yml": "on: push\n"}),
-        parcel(fork, {"../../pulls/1": ""}),
-        parcel(fork, {"large.txt": ""}),
-        parcel(fork, {"shop.py": BROKEN}),
-        parcel(fork, {"shop.py": FIXED + " " * LARGEST}),
-        parcel(fork, {"shop.py": "\n" * 100_000}),
+        artifact(fork, good, number=other.number),
+        artifact(fork, {"test_greeting.py": GREETING_TEST + "#\n"}),
+        artifact(fork, good | {".github/workflows/ci.yml": "on: push\n"}),
+        artifact(fork, {"../../pulls/1": ""}),
+        artifact(fork, {"large.txt": ""}),
+        artifact(fork, {"shop.py": BROKEN}),
+        artifact(fork, {"shop.py": FIXED + " " * LARGEST}),
+        artifact(fork, {"shop.py": "\n" * 100_000}),
         "[" * 100_000,
         b"\xff\xfe",
     ]
-    archives = [{f"../{FILE}": parcel(fork, good)}, {FILE: parcel(fork, good), "padding": os.urandom(LARGEST)}]
-    run = forks_run(fork, {FILE: parcel(other, good)}, {}, *archives, *({FILE: content} for content in forged))
+    archives = [{f"../{FILE}": artifact(fork, good)}, {FILE: artifact(fork, good), "padding": os.urandom(LARGEST)}]
+    run = forks_run(fork, {FILE: artifact(other, good)}, {}, *archives, *({FILE: content} for content in forged))
     project.hub.storage[project.artifacts[run][1]["id"]] = b"PK not an archive"
     step()
     assert capsys.readouterr().out.count("::warning") == len(forged) + 3
     assert_silent(fork)
     assert_silent(other)
-    assert [path.name for path in tmp_path.iterdir()] == ["event.json"]
+    assert not list(tmp_path.rglob(FILE)) and not (tmp_path.parent / FILE).exists()
 
 
 def test_even_a_branchs_own_artifact_reaches_only_files_of_the_repository(project, step, capsys):
-    pull = project.open_pull({"folder/file": ""})
+    pull = project.open_pull({"folder/file": "", "link": Link("folder")})
     pull.push(RED)
-    for path in ("../README", "/etc/hosts", "folder", "absent.py", "shop.py?ref=main"):
-        project.upload(1, "sargam-x", {FILE: parcel(pull, {path: FIXED})})
+    paths = ("../README", "/README", "folder", "link", "link/new", "shop.py/new", ".git/config", "a/.GIT./b", "a\0")
+    for path in paths:
+        project.upload(1, "sargam-x", {FILE: artifact(pull, {path: FIXED})})
+    project.upload(1, "sargam-x", {FILE: artifact(pull, {"new": "", "new/file": ""})})
     step(run_id=1)
-    assert capsys.readouterr().out.count("::warning") == 5
+    assert capsys.readouterr().out.count("::warning") == len(paths) + 1
     assert_silent(pull)
 
 
@@ -110,7 +112,7 @@ def test_every_command_is_answered_and_only_a_writers_fix_starts_a_repair(projec
     assert capsys.readouterr().out.count("Nothing to repair") == 4
     pull.say("/sargam fix")
     step()
-    project.upload(2, "sargam-x", {FILE: parcel(pull, {"shop.py": FIXED})})
+    project.upload(2, "sargam-x", {FILE: artifact(pull, {"shop.py": FIXED})})
     pull.push({"notes.txt": "More"})
     pull.say("/sargam fix")
     step(run_id=2)

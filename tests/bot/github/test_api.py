@@ -6,7 +6,7 @@ import pytest
 from bot.github import api
 from bot.github.api import GitHubError
 from bot.github.app import PUSHING, App, InstallationToken, NotGranted
-from bot.github.remote import Check, Voice
+from bot.github.remote import Check, Poster
 from bot.github.settings import GitHubSettings
 from examples.loopback.world import STRANGER
 from index.errors import SargamError
@@ -38,7 +38,7 @@ def waits(monkeypatch):
 def test_a_throttled_write_waits_as_told_and_is_sent_again(github, hosted, remote, waits, response, least, most):
     pull = hosted.open_pull({"a": "b"})
     github.fail("POST .*/comments", response)
-    Voice(remote, pull.number, github.bot).say("key", "Hello", None)
+    Poster(remote, pull.number, github.bot).say("key", "Hello", None)
     assert len(pull.comments) == 1
     assert least <= max(waits) <= most
 
@@ -48,10 +48,10 @@ def test_a_write_that_answers_502_ends_up_made_once(github, hosted, remote, wait
     pull = hosted.open_pull({"a": "b"})
     for path in ("reviews", "comments", "check-runs"):
         github.fail(f"POST .*/{path}", BAD_GATEWAY, lands=lands)
-    voice = Voice(remote, pull.number, github.bot)
+    poster = Poster(remote, pull.number, github.bot)
     for _ in range(2):
-        voice.review("key", pull.head, "A fix", [])
-        voice.say("key", "Hello", None)
+        poster.review("key", pull.head, "A fix", [])
+        poster.say("key", "Hello", None)
         Check(remote, pull.head, github.app["id"]).show("Title", "Summary", done=True, create=True)
     assert (len(pull.reviews), len(pull.comments), len(pull.own_checks())) == (1, 1, 1)
 
@@ -63,7 +63,7 @@ def test_our_marker_is_found_on_a_later_page_and_cannot_be_forged(github, hosted
         pull.say("Hello\n\n<!-- sargam:key -->", STRANGER)
     hosted.installed = True
     for _ in range(2):
-        Voice(remote, pull.number, github.bot).say("key", "Hello", None)
+        Poster(remote, pull.number, github.bot).say("key", "Hello", None)
     assert len(pull.comments) == 102
 
 

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from bot.jobs.feedback import Taste
+from bot.jobs.feedback import WeightedHistory
 from bot.store.tables import Offer
 from examples.loopback.world import STRANGER
 from index.adapt import Scope
@@ -52,12 +52,12 @@ def test_verdicts_reorder_candidates_and_silence_a_source_that_is_always_rejecte
     history = Corpus.open(f"sqlite:///{sargam_home}/sargam.db", sargam_home).history("a/b")
 
     def order(verdicts):
-        return [each.edit for each in Taste(history, Counter(verdicts)).adapt("if a < b:", Scope(), limit=10)]
+        return [each.edit for each in WeightedHistory(history, Counter(verdicts)).adapt("if a < b:", Scope(), limit=10)]
 
     first, second, *_ = order({})
     assert order({}) == [each.edit for each in history.adapt("if a < b:", Scope(), limit=10)]
     assert order({(second, "applied"): 30})[0] == second
     assert order({(first, "rejected"): 30})[0] == second
     fix = Fix((), "", Origin("generate", "a model"), 0.7, (), 1, True)
-    assert Taste(history, Counter({("a model", "rejected"): 1})).trusts(fix)
-    assert not Taste(history, Counter({("a model", "rejected"): 9})).trusts(fix)
+    assert WeightedHistory(history, Counter({("a model", "rejected"): 1})).trusts(fix)
+    assert not WeightedHistory(history, Counter({("a model", "rejected"): 9})).trusts(fix)

@@ -16,15 +16,15 @@ def test_old_runs_lose_their_code_and_a_rejection_is_still_remembered(database_u
     ledger, where = Ledger(sessions, 1, 1), {"repository": 1, "number": 1, "head": "h"}
     ledger.add(Installed(id=1, installation=1, name="a/b", private=True))
     for cause, days, offered in [("old", 31, False), ("old offer", 31, True), ("new offer", 29, True)]:
-        told = {"tests": ["t"], "summary": "code", "story": {"sites": ["co\0de\ud800"]}}
+        told = {"tests": ["t"], "summary": "code", "details": {"sites": ["co\0de\ud800"]}}
         ledger.add(run := Run(**where, **told, cause=cause, folder=".", started=time.time() - days * DAY))
         if offered:
             offer = {"fingerprint": cause, "kind": "", "description": "code", "state": "rejected"}
             ledger.add(Offer(**where, **offer, run=run.id, files=[OfferedFile(path="p", before=b"a", after=b"b")]))
     with sessions.begin() as session:
         drop_old_runs(session, 30)
-        kept = session.execute(select(Run.cause, Run.summary, Run.story).order_by(Run.id)).all()
-    assert kept == [("old offer", "", {}), ("new offer", "code", told["story"])]
+        kept = session.execute(select(Run.cause, Run.summary, Run.details).order_by(Run.id)).all()
+    assert kept == [("old offer", "", {}), ("new offer", "code", told["details"])]
     assert [(len(offer.files), offer.description) for offer in ledger.offers()] == [(0, ""), (1, "code")]
     assert ledger.was_rejected("old offer")
 

@@ -101,8 +101,8 @@ def test_a_fix_that_git_would_merge_into_another_function_is_tested_again_and_wi
     shop.commit({"rates.py": f"# Our rates\n{original}def total(price):\n{body}"})
     pull.fail_actions({"test": LOG})
     bot.settle()
-    [story] = rows(bot, Run.story, repository=shop.id)
-    assert "Testing the fix again, as it will be merged" in dict(story["steps"])
+    [details] = rows(bot, Run.details, repository=shop.id)
+    assert "Testing the fix again, as it will be merged" in dict(details["steps"])
     assert "does not carry over" in check_text(pull)
     assert_silent(pull)
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from bot.github.remote import Voice
+from bot.github.remote import Poster
 from bot.reviews.edits import lines_of
 from bot.reviews.suggestions import in_diff, in_thread
 from worker.contract.patch import Change
@@ -39,12 +39,12 @@ def test_every_review_is_accepted_and_applies_to_exactly_the_tested_bytes(github
         hosted.commit(base)
         head = {path: edited(chance, content, awkward[path]) for path, content in base.items()}
         pull = hosted.open_pull(head)
-        patches, voice, expected = remote.patches(pull.number), Voice(remote, pull.number, github.bot), dict(head)
+        patches, poster, expected = remote.patches(pull.number), Poster(remote, pull.number, github.bot), dict(head)
         for number, (path, content) in enumerate(head.items()):
             near = [line for hunk in pull.hunks(path) for line in hunk] if number % 4 else None
             change = Change(path, content, edited(chance, content, awkward[path], near or None))
             if parts := in_diff([change], patches):
-                voice.review(str(number), pull.head, "A fix", [part.as_comment() for part in parts])
+                poster.review(str(number), pull.head, "A fix", [part.as_comment() for part in parts])
                 expected[path] = change.after
             suggested, refused = suggested + bool(parts), refused + (not parts)
         pull.apply_suggestions()

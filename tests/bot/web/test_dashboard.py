@@ -136,13 +136,13 @@ def test_nobody_sees_a_repository_that_they_may_not_read(bot, shop):
     shop.readers.add("guest")
     bot.settle()
     borrowed = dict.fromkeys(("before", "after", "above", "below", "url", "commit", "path"), "")
-    story = {
+    details = {
         "sites": [{"path": "a\ud800\u202e.py", "line": 1, "source": [[1, BASE]]}],
         "precedents": [borrowed | {"intent": "Hush", "repository": secret.name}],
     }
     with database(bot) as session:
         hidden = record(session, secret, 1, 0, Outcome.FIXED, 4321.0, "applied")
-        shown = record(session, shop, 1, 0, Outcome.NO_FIX, story=story)
+        shown = record(session, shop, 1, 0, Outcome.NO_FIX, details=details)
     open_pages = [*PAGES, "search?q=return+dial+%3D%3D+1234", f"runs/{shown}"]
     closed_pages = [f"runs/{hidden}", f"repositories/{secret.name}"]
     closed_pages += [f"{page}?repository={secret.name}" for page in ("", "search", "charts")]

@@ -32,13 +32,13 @@ class Stopwatch:
         return [(step, round(seconds, 2)) for step, seconds in self._seconds.items()]
 
 
-def story_of(report: Report, checkout: Path) -> dict[str, Any]:
+def details_of(report: Report, checkout: Path) -> dict[str, Any]:
     """Plain data. A fix's whole files are left out, as its offer has them."""
-    story = asdict(replace(report, fixes=tuple(replace(fix, changes=()) for fix in report.fixes)))
+    details = asdict(replace(report, fixes=tuple(replace(fix, changes=()) for fix in report.fixes)))
     for key in ("failing", "flaky", "failing_on_base", "left_out"):
-        story[key] = story[key][:MOST_TESTS]
-    story["sites"] = [site | {"source": _around(checkout, site)} for site in story["sites"][:MOST_SITES]]
-    return story
+        details[key] = details[key][:MOST_TESTS]
+    details["sites"] = [site | {"source": _around(checkout, site)} for site in details["sites"][:MOST_SITES]]
+    return details
 
 
 def _around(checkout: Path, site: dict[str, Any]) -> list[tuple[int, str]]:

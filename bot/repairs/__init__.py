@@ -1,0 +1,1 @@
+"""What the App and the Action both do round a repair."""
