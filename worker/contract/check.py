@@ -38,6 +38,8 @@ class Finding:
     """The tool's name for the rule, such as `F401`, `no-undef` or `arg-type`."""
     message: str = ""
     """Its first line is the complaint; the rest is the tool's advice."""
+    column: int = 0
+    """As the tool counts; 0 where it gives none."""
 
     @property
     def shown(self) -> str:

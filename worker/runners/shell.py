@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -35,6 +35,8 @@ class Completed:
     seconds: float = 0.0
     reports: Mapping[str, bytes | None] = field(default_factory=dict)
     """The files of results that it wrote, with None for one that is too large."""
+    changes: Mapping[str, bytes | None] = field(default_factory=dict)
+    """For a checker: the files that it wrote, with None for one that it removed."""
     root: str = ""
     """Where it saw the checkout."""
 
@@ -47,7 +49,16 @@ def _sent(content: bytes | None) -> tuple[str, bool] | None:
 
 
 class Shell:
-    def __init__(self, sandbox: Sandbox, command: Command, check: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        command: Command,
+        check: Callable[[], None],
+        programs: Collection[str] = (),
+        services: bool = True,
+    ) -> None:
+        """With `programs`, it is for checkers that start those: each finds its files committed to a repository."""
+        self._programs, self._services = programs, services
         self._sandbox, self._command, self._check = sandbox, command, check
         self._wire: Wire | None = None
         self._close: list[Callable[[], None]] = []
@@ -100,18 +111,22 @@ class Shell:
         contents = None if files is None else {path: _sent(content) for path, content in files.items()}
         job = {"command": command, "variables": variables or {}, "folder": folder, "question": question}
         limits = {"seconds": seconds, "silence": silence or seconds + 1, "processor": processor}
-        self._wire.send({**job, **limits, "files": contents, "reports": reports})
-        outcome, written = Completed(), {}
+        commit = str(self._sandbox.inside(self._sandbox.repository) / "commit") if self._programs else ""
+        self._wire.send({**job, **limits, "files": contents, "reports": reports, "commit": commit})
+        outcome = Completed()
+        written: dict[str, dict[str, bytes | None]] = {"report": {}, "change": {}}
         for event in self._wire.events(time.monotonic() + seconds + _GRACE_SECONDS, self._check, "end"):
-            if event.get("event") == "report":
+            if (kind := str(event.get("event"))) in written:
                 text = event.get("text")
-                written[str(event.get("path"))] = text.encode("latin-1", "replace") if isinstance(text, str) else None
+                content = text.encode("latin-1", "replace") if isinstance(text, str) else None
+                written[kind][str(event.get("path"))] = content
                 continue
             try:
                 outcome = _OUTCOME.validate_python(event)
             except ValidationError:
                 outcome = Completed(1)
-        return replace(outcome, seconds=time.monotonic() - began, reports=written, root=str(self.root))
+        outcome = replace(outcome, reports=written["report"], changes=written["change"])
+        return replace(outcome, seconds=time.monotonic() - began, root=str(self.root))
 
     def close(self) -> None:
         while self._close:
@@ -146,7 +161,7 @@ class Shell:
             "suffixes": [suffix for language in LANGUAGES for suffix in language.suffixes],
             "seeds": [(mount.target, *seed[1:]) for mount, seed in zip(mounts, seeds, strict=True)],
             # A service may keep its files in the tree.
-            "tidy": not sandbox.project.services,
+            "tidy": not (sandbox.project.services and self._services),
         }
         process = sandbox.start(
             (*own_python()[0], "-c", _START, str(inside), json.dumps(settings, default=str)),
@@ -154,7 +169,9 @@ class Shell:
             variables=caches.variables,
             python_path=[inside / "python"],
             mounts=[*caches.mounts, *mounts, *(Mount(part, part) for part in parts if not part.is_symlink())],
-            program=self._command[0],
+            services=self._services,
+            programs=self._programs or self._command[:1],
+            git=bool(self._programs),
             hidden=built + split,
         )
         self._close = [listener.close, process.stop]

@@ -8,6 +8,7 @@ import tempfile
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from worker.contract.check import Command
@@ -19,6 +20,7 @@ from worker.sandbox.folders import scratch_folder
 from worker.sandbox.memory import watch_memory
 from worker.sandbox.ports import open_ports
 from worker.sandbox.process import Process
+from worker.sandbox.repository import write_repository
 from worker.sandbox.snapshot import Snapshot, take_snapshot
 from worker.sandbox.toolchain import own_python, set_up_by_us, toolchain
 from worker.sandbox.withholding import KEYS, Finder, coarsened
@@ -30,11 +32,12 @@ _INSIDE = Path("/sargam")
 
 
 class Sandbox:
-    def __init__(self, snapshot: Snapshot, scratch: Path, request: Request) -> None:
+    def __init__(self, snapshot: Snapshot, scratch: Path, request: Request, base: str = "HEAD") -> None:
         self.snapshot, self.project = snapshot, request.project
         self.user = os.geteuid() or 2**20 + secrets.randbelow(2**20)
         """Who commands run as. Root gets an unused id, so that no two repairs share a process limit."""
-        self._scratch = scratch
+        self._scratch, self._base = scratch, base
+        self.tests_need_git = False
         self.request = request
         self._processes: list[Process] = []
         self._lock = threading.Lock()
@@ -67,6 +70,13 @@ class Sandbox:
             return Caches()
         return find_caches(self.snapshot, request.variables, shlex.join(command), not set_up_by_us(request))
 
+    @cached_property
+    def repository(self) -> Path:
+        """The folder from which a sandbox makes its git repository."""
+        folder = self.folder()
+        write_repository(self.snapshot, self._base, self.request.base, folder)
+        return folder
+
     def folder(self) -> Path:
         """A new host folder for files to hand to a command, which sees it read-only at `inside(folder)`."""
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
@@ -93,12 +103,13 @@ class Sandbox:
         python_path: Sequence[Path] = (),
         mounts: Sequence[Mount] = (),
         services: bool = True,
-        program: str = "",
+        programs: Collection[str] = (),
+        git: bool = False,
         hidden: Collection[Path] = (),
     ) -> Process:
         """Runs the command in the project's folder, with `files` laid over the snapshot.
 
-        `program` is what the command will start in turn, and `hidden` are shared folders to leave out.
+        `programs` are what the command will start in turn, and `hidden` are shared folders to leave out.
         """
         with self._lock:
             if self._closed.is_set():
@@ -106,18 +117,20 @@ class Sandbox:
             folder = folder or self.folder()
             request, snapshot = self.request, self.snapshot
             laying = self._overlay(folder, files or {})
+            repository = [self.repository] if git or self.tests_need_git else []
+            laying += (shlex.join(["/bin/sh", f"{self.inside(path)}/commit"]) + " || true" for path in repository)
             environment = self._environment(folder, variables or {}, python_path)
             publish(folder, "start", os.fsencode(self._script(command, folder, environment, laying, services)))
             words = ["/bin/sh", str(self.inside(folder) / "start")]
             if request.sandboxed:
-                tools = toolchain(program or command[0], request, snapshot)
+                tools = toolchain(programs or command[:1], request, snapshot)
                 shown = {*tools, *request.visible}
                 shown |= set(snapshot.shared).difference(hidden, (mount.source for mount in self._linked)) | (
-                    own_python()[1] if program or self.ports else set()
+                    own_python()[1] if programs or self.ports else set()
                 )
                 mounts = [
                     *(Mount(path, path) for path in shown),
-                    *(Mount(path, self.inside(path)) for path in (snapshot.tree, folder)),
+                    *(Mount(path, self.inside(path)) for path in (snapshot.tree, folder, *repository)),
                     *([Mount(self.port_folder, self.inside(self.port_folder))] if self.ports else []),
                     *self._linked,
                     *self._accounts(folder),
@@ -211,6 +224,8 @@ class Sandbox:
             "passwd": f"root:x:0:0::/root:/bin/sh\nsargam:x:{self.user}:{group}::/tmp/home:/bin/sh\n",
             "group": f"root:x:0:\nsargam:x:{group}:\n",
             "hosts": "127.0.0.1 localhost\n::1 localhost\n",
+            # The copy's folder belongs to root, which git would otherwise distrust.
+            "gitconfig": "[safe]\ndirectory = *\n",
             "sargam-checkout": str(self.snapshot.checkout),
         }
         return [Mount(publish(folder, name, os.fsencode(text)), Path("/etc", name)) for name, text in contents.items()]
@@ -234,11 +249,11 @@ def publish(folder: Path, name: str, content: bytes) -> Path:
 
 
 @contextmanager
-def open_sandbox(checkout: Path, request: Request) -> Iterator[Sandbox]:
+def open_sandbox(checkout: Path, request: Request, base: str = "HEAD") -> Iterator[Sandbox]:
     """Takes the snapshot. On leaving, no process and no scratch folder remains."""
     if request.sandboxed:
         check_bubblewrap()
     with scratch_folder() as scratch:
-        sandbox = Sandbox(take_snapshot(checkout.resolve(), scratch / "tree"), scratch, request)
+        sandbox = Sandbox(take_snapshot(checkout.resolve(), scratch / "tree"), scratch, request, base)
         with closing(sandbox), open_ports(sandbox.port_folder, sandbox.ports):
             yield sandbox

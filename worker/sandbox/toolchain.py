@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from worker.contract.request import Request
@@ -24,7 +24,7 @@ def own_python() -> tuple[tuple[str, ...], set[Path]]:
     return (str(program), "-I", "-S"), needed
 
 
-def toolchain(program: str, request: Request, snapshot: Snapshot) -> set[Path]:
+def toolchain(programs: Iterable[str], request: Request, snapshot: Snapshot) -> set[Path]:
     """`PATH`, `PYTHONPATH`, the Python installations behind them, and what those have installed as editable."""
     folder, variables = snapshot.checkout / request.project.folder, request.variables
     if set_up_by_us(request):
@@ -42,7 +42,7 @@ def toolchain(program: str, request: Request, snapshot: Snapshot) -> set[Path]:
 
     found = {*entries("PATH"), *entries("PYTHONPATH"), *entries("LD_LIBRARY_PATH")}
     search_path = os.pathsep.join(map(str, entries("PATH")))
-    for name in (program, "python", "python3", "pytest", *(str(path / "bin/python") for path in toxed)):
+    for name in (*programs, "python", "python3", "pytest", *(str(path / "bin/python") for path in toxed)):
         executable = os.path.abspath(folder / name) if "/" in name else shutil.which(name, path=search_path)
         if executable and trusted(Path(executable)):
             for step in _chain(Path(executable)):

@@ -37,7 +37,7 @@ def open_workspace(checkout: Path, request: Request) -> Iterator[Workspace]:
     budget, notes = Budget(request), list[str]()
     root = repository_root(checkout)
     base = find_base(root, request.base)
-    with open_sandbox(root, request) as sandbox:
+    with open_sandbox(root, request, base) as sandbox:
         branch = read_branch(sandbox.snapshot, base, request.base is not None)
         copy = WorkingCopy(sandbox.snapshot, branch, request.project.protected)
         if request.at:

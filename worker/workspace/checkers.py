@@ -1,35 +1,146 @@
-"""Runs the checks that are no test suite."""
+"""Runs the checks that are no test suite, and their fixers."""
 
-import time
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 
+from index.errors import SargamError
+from index.git import GitError, git
 from worker.contract.check import Check, CheckRun, Finding, Kind
-from worker.contract.patch import Files
-from worker.runners.fresh import finish
-from worker.runners.traces import Paths, diagnostics, plain
-from worker.sandbox.sandbox import Sandbox
+from worker.contract.patch import Change, Files, Patch
+from worker.runners.checkers import DIFF, PRE_COMMIT, kind_of
+from worker.runners.checkers.findings import read_findings, readable
+from worker.runners.checkers.steps import Follower
+from worker.runners.checkers.tool import Step
+from worker.runners.shell import Completed, Shell
+from worker.runners.traces import Paths
+from worker.sandbox.sandbox import SERVICE_FAILED, Sandbox
 from worker.workspace.budget import Budget
 from worker.workspace.copy import WorkingCopy
+
+_PROGRAMS = "ruff black isort flake8 pylint mypy pyright codespell pre-commit tox uv poetry prettier eslint tsc"
+_OFFLINE = {"UV_NO_SYNC": "1", "UV_OFFLINE": "1", "npm_config_offline": "true", "CARGO_NET_OFFLINE": "true"}
+_MISSING = re.compile(
+    r"^(?:.*: )?\S+: (?:command )?not found$|^\S*python\S*: No module named .*|^make.*: No (?:such file|rule to make).*"
+    r"|^npm error (?:code ENOTCACHED|Missing script|npx canceled).*|^error: Failed to spawn.*"
+    r"|^Executable `.*` not found|^(?:bwrap|setpriv|prlimit): .*",
+    re.MULTILINE,
+)
 
 
 class Checkers:
     def __init__(self, sandbox: Sandbox, copy: WorkingCopy, budget: Budget) -> None:
         self._sandbox, self._copy, self._budget = sandbox, copy, budget
+        self._idle: dict[tuple[str, bool], list[Shell]] = defaultdict(list)
+        self._steps: dict[tuple[object, ...], list[Step]] = {}
+
+    def steps(self, check: Check) -> list[Step]:
+        """The programs that it leads to."""
+        key = check.command, check.folder, *check.variables.items()
+        if key not in self._steps:
+            self._steps[key] = Follower(self._copy.snapshot, self._ask).steps(check)
+        return self._steps[key]
 
     def kind_of(self, check: Check, output: str = "") -> Kind | None:
         """By the tool that its command leads to, or else by what it printed. None if that is no known checker."""
-        return check.kind
+        return check.kind or kind_of(self.steps(check), readable(output))
 
     def run(self, check: Check, files: Files, services: bool = True) -> CheckRun:
-        """In a fresh process, with these files laid over the copy. Any thread may call this."""
-        sandbox, began = self._sandbox, time.monotonic()
-        caches = sandbox.caches(check.command)
-        process = sandbox.start(
-            check.command, files=files, variables=caches.variables, mounts=caches.mounts, services=services
-        )
-        status = finish(process, began + self._budget.left, self._budget.check)
-        found = diagnostics(plain(process.output), Paths(self._copy.snapshot.files, check.folder))
-        findings = tuple(Finding(path, line, message=words) for (path, line), words in found)
-        return CheckRun(status, process.output, findings, time.monotonic() - began)
+        """In a fresh process, with these files laid over the copy. Any thread may call this.
+
+        Raises `SargamError` where the tool is missing or refuses its settings.
+        """
+        steps = self.steps(check)
+        done = self._execute(check, files, services and kind_of(steps, "") in (None, "generated"))
+        tools = [step.tool for step in steps if step.tool]
+        # These name unformatted files and succeed all the same.
+        lists_files = any(step.tool and re.search(r" (-l|--list-different)\b|^go fmt", step.line) for step in steps)
+        if done.status is None or (done.status == 0 and not lists_files):
+            return CheckRun(done.status, readable(done.output), (), done.seconds)
+        output, own = readable(done.output), [step for step in steps if step.tool and not step.hook]
+        paths = Paths({*self._copy.snapshot.files, *files}, own[0].folder if own else check.folder)
+        strict = any(re.search("--(max-warnings|warnings|error-on-warnings)", step.line) for step in steps)
+        findings = read_findings(output, paths, lists_files, strict)
+        # A script may keep a tool's output to itself, and Biome shows only its first findings.
+        if (done.status and not output.strip()) or "Diagnostics not shown: " in output:
+            said = "".join(self._execute(step.unabridged, files).output for step in own)
+            findings = read_findings(readable(said), paths, lists_files, strict) or findings
+        if done.status and (PRE_COMMIT in tools or DIFF in tools):
+            named = {finding.path for finding in findings}
+            rewritten = [change.path for change in self._patch(done, files).changes if change.path not in named]
+            findings += (Finding(path, 0, "format", "is rewritten by the check") for path in rewritten)
+        if done.status:
+            _check_ran(check, done.status, output, steps, bool(findings))
+        return CheckRun(done.status or int(bool(findings)), output, tuple(findings), done.seconds)
+
+    def written(self, check: Check, files: Files) -> Patch:
+        """What the command changes in the copy with these files laid over it. Empty if it had to be stopped."""
+        done = self._execute(check, files, check.kind == "generated")
+        if done.status and not done.changes:
+            _check_ran(check, done.status, readable(done.output), self.steps(check), False)
+        return Patch() if done.status is None else self._patch(done, files)
 
     def close(self) -> None:
         """Whatever was kept running starts anew, on the copy as it then is."""
+        idle, self._idle, self._steps = self._idle, defaultdict(list), {}
+        for shells in idle.values():
+            for shell in shells:
+                shell.close()
+
+    def _ask(self, check: Check) -> str:
+        done = self._execute(check, {})
+        return done.output if done.status == 0 else ""
+
+    def _execute(self, check: Check, files: Files, services: bool = False) -> Completed:
+        request = self._sandbox.request
+        known = {*(each.command[0] for each in request.checks), *request.project.format[:1], *_PROGRAMS.split()}
+        program = check.command[0] if check.command[0] not in known and "/" in check.command[0] else ""
+        services = services and bool(request.project.services)
+        idle = self._idle[program, services]
+        try:
+            shell = idle.pop()
+        except IndexError:
+            programs = (program or "sh", *known)
+            shell = Shell(self._sandbox, check.command, self._budget.check, programs, services)
+        done = shell.run(
+            check.command,
+            max(self._budget.left, 0.1),
+            files=files,
+            variables={**_OFFLINE, **check.variables},
+            folder=str(shell.root / check.folder),
+        )
+        idle.append(shell)
+        return done
+
+    def _patch(self, done: Completed, files: Files) -> Patch:
+        """Of what a command says that it wrote, the files that git would track."""
+        checkout, own = self._copy.snapshot.checkout, self._copy.snapshot.files
+        paths = [path for path in done.changes if path in own or path in files or self._may_add(path)]
+        new, ignored = "\0".join(path for path in paths if path not in own), list[str]()
+        with suppress(GitError):
+            ignored = git(checkout, "check-ignore", "-z", "--stdin", stdin=new.encode()).split("\0") if new else []
+        changes = (Change(path, files.get(path, self._copy.read(path)), done.changes[path]) for path in sorted(paths))
+        return Patch(tuple(each for each in changes if each.before != each.after and each.path not in ignored))
+
+    def _may_add(self, path: str) -> bool:
+        """A new file lies inside the tree, in the place of nothing and behind no link."""
+        tree, parts = self._copy.snapshot.tree.resolve(), path.split("/")
+        if not path.isprintable() or len(path.encode()) > 255 or {"", ".", "..", ".git"} & set(map(str.lower, parts)):
+            return False
+        target = tree / path
+        return target.resolve() == target and not target.exists() and not any(map(Path.is_file, target.parents))
+
+
+def _check_ran(check: Check, status: int, output: str, steps: Iterable[Step], found: bool) -> None:
+    last = output.strip().rpartition("\n")[2]
+    if status == SERVICE_FAILED:
+        raise SargamError(f"a service did not start ({last}); correct the `services` setting")
+    if not found and ((missing := _MISSING.search(output)) or status in (126, 127)):
+        cause = missing[0] if missing else last
+        raise SargamError(f"`{check.shown}` cannot be run ({cause}); install the tool, since there is no network here")
+    for refusal in (step.tool.refuses for step in steps if step.tool and step.tool.refuses):
+        if said := re.search(refusal, output, re.MULTILINE):
+            cause = " ".join(said[0].split())[:400]
+            raise SargamError(f"`{check.shown}` checked nothing ({cause}); correct its arguments or settings")

@@ -46,7 +46,7 @@ def _processor_seconds(pid: int) -> float:
     return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15])) / _TICKS
 
 
-def _run(job: Job) -> Job:
+def _run(job: Job, kept: int = _KEPT_OUTPUT) -> Job:
     """Stops the command when it runs out of time, or of processor time, or is silent for too long."""
     try:
         child = _spawn(job, subprocess.DEVNULL, subprocess.STDOUT)
@@ -62,7 +62,7 @@ def _run(job: Job) -> Job:
         now = time.monotonic()
         if pipe in ready and (chunk := os.read(pipe, _KEPT_OUTPUT)):
             size += len(chunk)
-            head, tail = (head + chunk, tail) if len(head) < _KEPT_OUTPUT else (head, (tail + chunk)[-_KEPT_OUTPUT:])
+            head, tail = (head + chunk, tail) if len(head) < kept else (head, (tail + chunk)[-kept:])
             if last_words is None:
                 longest, heard = max(longest, now - heard), now
         elif pipe in ready:
@@ -136,6 +136,13 @@ class _Agent:
             self._tree.lay(job["files"])
         if job["question"]:
             return self._ask(job)
+        if job["commit"]:
+            subprocess.run(["/bin/sh", job["commit"]], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            states = self._tree.states()
+            outcome = _run(job, 4 * _KEPT_OUTPUT)
+            for path, content in self._tree.changes(states):
+                self._channel.send("change", path=path, text=None if content is None else content.decode("latin-1"))
+            return outcome
         before = self._tree.reports() if job["reports"] else {}
         outcome = _run(job)
         written = self._tree.reports().items() - before.items() if job["reports"] else set()

@@ -10,7 +10,8 @@ from typing import Any
 
 _BUILT = ("target", "build", ".gradle", "__pycache__", ".mypy_cache", ".ruff_cache", ".tox")
 """Left as they are between jobs, since their tools know when they are out of date."""
-_FOREIGN = ("node_modules", ".venv", "venv")
+_FOREIGN = ("node_modules", ".venv", "venv", ".git")
+_LARGEST_CHANGED = 4 * 2**20
 
 State = tuple[int, int]
 
@@ -47,6 +48,27 @@ class Tree:
         for path in [path for path, state in self._known.items() if found.get(path) != state]:
             self._laid.pop(path, None)
             with suppress(OSError):
+                self._restore(path)
+
+    def states(self) -> dict[str, State]:
+        """Of every file but the caches', even in a folder that is named like a build's."""
+        return {path: state for path, state in self._walk(_BUILT[2:]).items() if state != (0, 0)}
+
+    def changes(self, before: Mapping[str, State]) -> Iterator[tuple[str, bytes | None]]:
+        """The regular files written or removed since then, by their paths from the root. Each is then put back."""
+        after = self.states()
+        for path in sorted({path for path, _ in before.items() ^ after.items()}):
+            name = os.path.relpath(path, self._root)
+            own = path in self._laid or os.path.isfile(os.path.join(self._original, name))
+            if not own and (path in before or not set(_BUILT).isdisjoint(name.split("/"))):
+                continue
+            with suppress(OSError):
+                if not os.path.lexists(path):
+                    yield name, None
+                elif path in after and after[path][1] <= _LARGEST_CHANGED:
+                    yield name, Path(path).read_bytes()
+                self._laid.pop(path, None)
+                Path(path).unlink(missing_ok=True)
                 self._restore(path)
 
     def reports(self) -> dict[str, State]:
