@@ -1,7 +1,7 @@
 """All that Sargam knows of a programming language."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -84,6 +84,8 @@ class Language:
     """What the markers of file `{1}` need declared at its end."""
     undefined_names: Callable[[bytes], set[str]] | None = None
     """Analyses a file's scopes. Without it, names are compared across the whole tree."""
+    respellings: Callable[[Sequence[re.Match[str]]], Iterable[tuple[int, str]]] | None = None
+    """For syntax that the grammar lacks: given a file's tokens, what to write at which offset so that it parses."""
 
     @cached_property
     def lexer(self) -> re.Pattern[str]:

@@ -8,6 +8,7 @@ import warnings
 lazy from pyflakes import checker, messages
 
 from index.languages.language import Language, Phrases
+from index.languages.python_grammar import respellings
 
 _TYPES = (str, bytes, list, dict, set, int, float)
 _CONVENTIONS = ("self", "cls", "args", "kwargs", "key", "reverse", "default", "encoding")
@@ -28,6 +29,15 @@ def _undefined_names(content: bytes) -> set[str]:
     return {message.message_args[0] for message in found if isinstance(message, kinds)}
 
 
+def _interpolated() -> str:
+    """Matches an f-string or a t-string, whose fields may hold the same quotes as it, and line breaks."""
+    field = "(?!)"
+    for _ in range(4):
+        field = rf"""\{{(?:[^{{}}"']{{1,200}}+|"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|{field}){{0,100}}+\}}"""
+    texts = (rf"{quote}(?!{quote * 2})(?:\\[^{{]|\{{\{{|{field}|[^{quote}{{\n])*+{quote}" for quote in "\"'")
+    return f"(?:[fFtT][rR]?|[rR][fFtT])(?:{'|'.join(texts)})"
+
+
 PYTHON = Language(
     name="python",
     suffixes=(".py", ".pyi"),
@@ -38,13 +48,16 @@ PYTHON = Language(
     literals=frozenset({"0", "1", "2", "0.0", "1.0", '""', 'b""'}),
     comment="#",
     tokens=r"""(?P<comment>\#[^\n]*)
-      | (?P<string>[rRbBuUfF]{0,2}(?:\"\"\"(?:\\.|[^\\])*?\"\"\"|'''(?:\\.|[^\\])*?'''
+      | (?P<string>"""
+    + _interpolated()
+    + r"""|[rRbBuUfFtT]{0,2}(?:\"\"\"(?:\\.|[^\\])*?\"\"\"|'''(?:\\.|[^\\])*?'''
                                    |"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'))
       | (?P<number>0[xXoObB][0-9a-fA-F_]+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][+-]?\d+)?[jJ]?)
       | (?P<name>\w+)
       | (?P<operator>\*\*=?|//=?|<<=?|>>=?|->|\.\.\.|[-+*/%&|^@<>=!:]=|\S)""",
     synonyms={},
     grammars=("tree_sitter_python.language",),
+    respellings=respellings,
     kinds={},
     tests=r"(^|/)(test_[^/]*|[^/]*_tests?|tests?|conftest|noxfile|setup)\.py$",
     debugging=r"\s*(p?print\(|breakpoint\(|(import \w*pdb; )?\w*pdb\.set_trace\()",

@@ -23,6 +23,8 @@ _FIELDS = {
     "call": {"constructor": "function", "type": "function", "name": "function"},
     "class_definition": {"type": "name"},
 }
+_ASCII = bytes(range(128)) + b"x" * 128
+"""A letter for each byte of a wider character, so that offsets in the text are those of the bytes."""
 CLAUSES = ("elif_clause", "else_clause", "except_clause", "finally_clause", "case_clause", "decorator")
 
 
@@ -71,7 +73,22 @@ def parse(code: bytes, language: Language) -> tree_sitter.Tree:
         trees.append(tree_sitter.Parser(grammar(name)).parse(code))
         if not trees[-1].root_node.has_error:
             return trees[-1]
-    return trees[0]
+    return _respelled(code, language) or trees[0]
+
+
+def _respelled(code: bytes, language: Language) -> tree_sitter.Tree | None:
+    if not language.respellings:
+        return None
+    buffer = bytearray(code)
+    tokens = language.lexer.finditer(code.translate(_ASCII).decode())
+    for start, text in language.respellings([token for token in tokens if token.lastgroup != "comment"]):
+        buffer[start : start + len(text)] = text.encode()
+    if buffer == code:
+        return None
+    tree = tree_sitter.Parser(grammar(language.grammars[0])).parse(buffer)
+    # A node reads its text from the buffer when asked, and so gives the file's own.
+    buffer[:] = code
+    return tree
 
 
 def neutral(root: tree_sitter.Node, language: Language) -> Node:
