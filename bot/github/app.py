@@ -7,7 +7,6 @@ from typing import Any
 
 import jwt
 from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from github import Auth
 
 from bot.github.api import ATTEMPTS, Api, GitHubError
@@ -32,7 +31,7 @@ class App:
         self.settings = settings
         try:
             # Read once. Given the text, PyGithub would read and check it for each request, which takes 50 ms.
-            key = jwt.Key.load(load_pem_private_key(_private_key(settings).encode(), None), "RS256")
+            key = jwt.Key.load(_private_key(settings), "RS256")
             self._auth = Auth.AppAuth(self.id, sign_func=lambda claims: jwt.encode(claims, key, "RS256"))
             self._auth.create_jwt()
         except jwt.PyJWTError, UnsupportedAlgorithm, ValueError, TypeError:

@@ -25,10 +25,12 @@ OVERLONG = re.compile(rf"^(.{{{LONGEST_LINE}}}).+", re.MULTILINE)
 TELLING = re.compile(r"^(?=.*?(?:FAIL|ERROR)).*", re.MULTILINE)
 NODE = r"(\w[^\s:]*\.py)((?:::\w+)*)"
 PYTEST_SUMMARY = re.compile(rf"(?:^|[\s`])(?:FAILED|ERROR)(?: collecting)? {NODE}")
-PYTEST_VERBOSE = re.compile(rf"{NODE}(?:\[.*\])? (?:FAILED|ERROR)\b")
+PYTEST_SUBTEST = re.compile(r"(?:^|[\s`])SUBFAIL(?:ED)?(?:[\[(].*?[\])])? (\w[^\s:]*\.py)((?:::\w+)+)(?:[ \[]|$)")
+"""The subtest's message and parameters come before the test's name, and may hold anything."""
+PYTEST_VERBOSE = re.compile(rf"{NODE}(?:\[.*\])? (?:FAILED|ERROR|SUBFAIL(?:ED)?)\b")
 UNITTEST = re.compile(r"(?:FAIL|ERROR): (\w+) \(([\w.]+)\)")
 TESTS_BEGAN = re.compile(r"= test session starts =|while loading conftest|^Run .*\b(?:pytest|unittest)\b", re.MULTILINE)
-TESTS_ENDED = re.compile(r"^=* ?(\d+ \w+(?:, \d+ \w+)*) in [\d.]+s", re.MULTILINE)
+TESTS_ENDED = re.compile(r"^=* ?(\d+ (?:subtests )?\w+(?:, \d+ (?:subtests )?\w+)*) in [\d.]+s", re.MULTILINE)
 SUREFIRE = re.compile(r"(?:\[ERROR\] )?(?:(\w++)\S*\(([\w.]+)\)|([\w.]+)\.(\w++)\S*+)\s+(?:-- )?Time elapsed.*<<< ")
 GRADLE = re.compile(r"([\w.]+) > .* FAILED$")
 JEST = re.compile(r"\s*FAIL +(?:\S+ +)??(\w\S*\.[cm]?[jt]sx?)\b")
@@ -160,7 +162,7 @@ def _named_in(text: str) -> frozenset[Name]:
     """Parameters are dropped: they differ across a matrix, and may hold anything."""
     names = set()
     for line in deque((found[0] for found in TELLING.finditer(text)), MOST_LINES_READ):
-        if node := PYTEST_SUMMARY.search(line) or PYTEST_VERBOSE.match(line):
+        if node := PYTEST_SUBTEST.search(line) or PYTEST_VERBOSE.match(line) or PYTEST_SUMMARY.search(line):
             names.add((*_split(node[1]), *node[2].split("::")[1:]))
         elif case := UNITTEST.match(line):
             names.add((*case[2].removesuffix(f".{case[1]}").split("."), case[1]))

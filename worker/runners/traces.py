@@ -33,7 +33,7 @@ _DIAGNOSTICS = [
 ]
 _LISTING = re.compile(rf"^{_FILE}\n(?P<rows>(?: +\d+:\d+ .*\n)+)", re.MULTILINE)
 """ESLint's."""
-_ERROR = re.compile(r"^[ \t]*(?:[\w.$]+\.)?(\w*(?:Error|Exception|Failure)|Hang)\b(?: \[\w+\])?(?=:|$)", re.MULTILINE)
+_ERROR = re.compile(r"^[ \t|]*(?:[\w.$]+\.)?(\w*(?:Error|Exception|Failure)|Hang)\b(?: \[\w+\])?(?=:|$)", re.MULTILINE)
 _COMPARED = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (

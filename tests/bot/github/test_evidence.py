@@ -1,8 +1,12 @@
+import subprocess
+
 import pytest
 
 from bot.github import evidence
 from bot.github.evidence import Locator
 from examples.loopback.world import actions_log
+from tests.projects import NO_PLUGINS, PYTEST
+from tests.repositories import write
 
 FILES = ["tests/test_a.py", "tests/unit/test_b.py", "api/tests/test_a.py", "tests/test_é.py", "-p.py"]
 FILES += ["src/test/java/shop/AgesTest.java", "web/ages.test.ts"]
@@ -30,6 +34,12 @@ def nodes(failure, folder="."):
         ("FAILED tests\\unit\\test_b.py::test_x", "tests/unit/test_b.py::test_x"),
         ("FAILED test_b.py::test_x", "tests/unit/test_b.py::test_x"),
         ("FAILED tests/test_é.py::test_ü", "tests/test_é.py::test_ü"),
+        ("SUBFAILED(age=18) tests/test_a.py::TestA::test_x - AssertionError", "tests/test_a.py::TestA::test_x"),
+        ("SUBFAILED[ FAILED test_b.py] (f='(a) b.py') tests/test_a.py::test_x[1] - no", "tests/test_a.py::test_x"),
+        ("SUBFAILED(<subtest>) tests/test_a.py::test_x", "tests/test_a.py::test_x"),
+        ("tests/test_a.py::test_x SUBFAILED[adults] (age=18)    [ 50%]", "tests/test_a.py::test_x"),
+        ("[adults] (age=18) SUBFAIL tests/test_a.py::test_x - no", "tests/test_a.py::test_x"),
+        ("FAIL: test_x (tests.test_a.TestA.test_x) [adults] (age=18)", "tests/test_a.py::TestA::test_x"),
         ("FAIL: test_x (tests.test_a.TestA.test_x)", "tests/test_a.py::TestA::test_x"),
         ("ERROR: test_x (tests.test_a.TestA)", "tests/test_a.py::TestA::test_x"),
         ("[ERROR] one(shop.AgesTest)  Time elapsed: 0.1 s  <<< FAILURE!", "src/test/java/shop/AgesTest.java::one"),
@@ -41,6 +51,15 @@ def nodes(failure, folder="."):
 )
 def test_failing_tests_are_read_from_a_log(line, node):
     assert nodes(evidence.of_log("test", actions_log(line))) == {node}
+
+
+@pytest.mark.parametrize("verbosity", ["-q", "-v"])
+def test_pytests_own_log_of_failed_subtests(tmp_path, verbosity):
+    case = "import unittest\nclass TestA(unittest.TestCase):\n    def test_x(self):\n        for n in 0, 1:\n"
+    write(tmp_path, {"tests/test_a.py": case + "            with self.subTest('a ] b.py', n=n): assert n\n"})
+    log = subprocess.run([*PYTEST, verbosity], cwd=tmp_path, env=NO_PLUGINS, capture_output=True).stdout
+    failure = evidence.of_log("build", log)
+    assert (nodes(failure), failure.may_be_tests) == ({"tests/test_a.py::TestA::test_x"}, True)
 
 
 def test_a_name_is_looked_up_in_its_own_project():
@@ -65,6 +84,8 @@ def test_a_file_name_never_becomes_an_option():
         ("[ERROR] COMPILATION ERROR :", True),
         ("# pass 3\n# fail 0\n  3:1  error  Unexpected var  no-var", False),
         ("1 failed, 2 passed in 0.12s", True),
+        ("1 failed, 2 passed, 3 subtests passed in 0.12s", True),
+        ("=== test session starts ===\n=== 3 passed, 2 subtests passed in 0.1s ===\nCoverage is too low", False),
     ],
 )
 def test_a_log_that_names_no_test_still_tells_tests_from_lint(log, may_be_tests):

@@ -82,7 +82,7 @@ def _run_and_report(test: Any, result: Any = None) -> Any:
         _JOB["running"] = False
         errors, failures, skipped = (each[counts[index] :] for index, each in enumerate(lists))
         problems, name = [text for _, text in errors + failures], _name(test)
-        status = "failed" if problems else "skipped" if skipped else "passed"
+        status = "failed" if problems else "skipped" if any(case is test for case, _ in skipped) else "passed"
         _report(test=name, status=status, seconds=time.perf_counter() - began, text="".join(problems[:1])[-8000:])
         if problems and _JOB["stop"]:
             result.stop()

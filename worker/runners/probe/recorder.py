@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import os
 import re
 import signal
@@ -18,10 +19,12 @@ from typing import Any
 import pytest
 
 from .channel import Channel
+from .subtests import Subtests, is_subtest
 from .tracer import Tracer
 
 _clock = time.perf_counter
 _SECOND_HANG_SECONDS = 0.25
+_GROUP = getattr(builtins, "BaseExceptionGroup", None)
 
 
 class Hang(BaseException):
@@ -58,9 +61,12 @@ class Recorder:
         self._failed = self._collected = False
         self._limit: Any = None
         self._awaited: set[str] = set()
+        self._subtests = Subtests()
+        self._failed_within: set[str] = set()
 
     def pytest_configure(self, config: Any) -> None:
         self._config = config
+        config.pluginmanager.register(self._subtests)
 
     def _name(self, nodeid: str) -> str:
         return name_of(self._config, nodeid)
@@ -75,6 +81,9 @@ class Recorder:
         while type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__context__:
             error = error.__context__
         walked = list(traceback.walk_tb(error.__traceback__))
+        while _GROUP and isinstance(error, _GROUP):
+            error = error.exceptions[0]
+            walked += traceback.walk_tb(error.__traceback__)
         cause = error.__cause__ or error.__context__
         if cause:
             walked += traceback.walk_tb(cause.__traceback__)
@@ -94,7 +103,7 @@ class Recorder:
             message = message.rstrip() + "".join(f" Did you mean: '{name}'?" for name in near)
         compared = self._compared if isinstance(error, AssertionError) else ()
         for frame, _ in walked:
-            if "__unittest" in frame.f_globals and {"first", "second"} <= frame.f_locals.keys():
+            if "__unittest" in frame.f_globals and "first" in frame.f_locals and "second" in frame.f_locals:
                 compared = compared or (frame.f_locals["first"], frame.f_locals["second"])
         return {
             "kind": type(error).__name__,
@@ -168,7 +177,8 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        subtest = self._subtests.reporting
+        timer = signal.setitimer(signal.ITIMER_REAL, 0)
         paused = sys.gettrace() if self._job.get("trace") else None
         if paused:
             sys.settrace(None)
@@ -177,10 +187,16 @@ class Recorder:
             self._problem = self.describe(call.excinfo.value)
         if call.when == "setup" and report.passed:
             self._watch()
-            if paused:
-                sys.settrace(paused)
+        elif subtest:
+            signal.setitimer(signal.ITIMER_REAL, *timer)
+        # As with a plain assertion, the trace ends at the first subtest that fails.
+        if paused and ((call.when == "setup" and report.passed) or (subtest and not report.failed)):
+            sys.settrace(paused)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        if is_subtest(report):
+            self._failed_within.update([report.nodeid] * report.failed)
+            return
         # Under xdist, reports of several tests arrive interleaved, so each phase is sent on its own.
         if report.when != "call" and report.passed:
             self._seconds += report.duration
@@ -189,8 +205,10 @@ class Recorder:
         seconds, self._seconds = self._seconds + report.duration, 0.0
         problem, self._problem = self._problem, {}
         test = self._name(report.nodeid)
-        self._channel.send("result", test=test, status=report.outcome, seconds=seconds, lines=lines, **problem)
-        self._failed |= report.failed
+        # Pytest calls a unittest case passed even though its subtests failed.
+        status = "failed" if report.nodeid in self._failed_within else report.outcome
+        self._channel.send("result", test=test, status=status, seconds=seconds, lines=lines, **problem)
+        self._failed |= status == "failed"
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         self._awaited.discard(nodeid)

@@ -7,6 +7,7 @@ import inspect
 import random
 import signal
 import zlib
+from contextlib import suppress
 from itertools import islice
 from types import CodeType, FrameType, FunctionType, GeneratorType
 from typing import Any
@@ -33,8 +34,10 @@ class Sampler:
         simple = not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_COROUTINE)
         if outside and simple and len(self._inputs) < _MOST_INPUTS and frame.f_lineno < code.co_firstlineno + 9:
             arguments = [frame.f_locals.get(name) for name in code.co_varnames[: code.co_argcount]]
-            if arguments and _plain(arguments) and len(repr(arguments)) < _LONGEST:
-                self._inputs[repr(arguments)] = copy.deepcopy(arguments)
+            # An error here, as from the `repr` of a very long integer, would be raised in the test.
+            with suppress(Exception):
+                if arguments and _plain(arguments) and len(repr(arguments)) < _LONGEST:
+                    self._inputs[repr(arguments)] = copy.deepcopy(arguments)
 
     def samples(self) -> dict[str, tuple[str, str]]:
         """For a digest of each input, digests of the two outcomes. One that starts with `!` is an error."""

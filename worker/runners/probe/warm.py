@@ -7,8 +7,8 @@ import json
 import os
 import signal
 import tempfile
-import warnings
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from functools import partial
 from types import CodeType
 from typing import Any, NoReturn
@@ -21,10 +21,13 @@ from .journal import Journal
 from .priming import Loaded, SetUp
 from .recorder import name_of
 from .sampling import Sampler
-from .swap import NeedsImport, Swapper
+from .subtests import Subtests
+from .swap import Invalid, Swapper
 from .tracer import Tracer
 
 _exit = os._exit
+_DECLINED = 97
+"""A child's exit status after an error of ours, which says nothing of the candidate."""
 
 
 class WarmServer:
@@ -34,6 +37,7 @@ class WarmServer:
         self._folder, self._root = folder, root
         self._channel = Channel(folder)
         self._tracer = Tracer(root)
+        self._subtests = Subtests()
         self._seen: set[int] = set()
         self._set_up: SetUp | None = None
         self._in_set_up: set[CodeType] = set()
@@ -46,6 +50,7 @@ class WarmServer:
         for name in ("assertion", "lfplugin", "nfplugin", "stepwiseplugin", "faulthandler"):
             if plugins.has_plugin(name):
                 plugins.unregister(name=name)
+        plugins.register(self._subtests)
         self._items = {name_of(item.config, item.nodeid): item for item in session.items}
         self._swapper = Swapper(self._root)
         self._serve(self._run)
@@ -64,18 +69,16 @@ class WarmServer:
 
     def _try(self, job: dict[str, Any], run: Callable[[dict[str, Any]], None]) -> str:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("error", SyntaxWarning)
-                swaps, fingerprint = self._swapper.module(job["path"]).swaps(job["edits"])
-        except NeedsImport:
-            return "declined"
-        except (SyntaxError, ValueError):
+            swaps, fingerprint = self._swapper.module(job["path"]).swaps(job["edits"])
+        except Invalid:
             return "invalid"
+        except Exception:
+            # The edit needs an import, or we have misread the file.
+            return "declined"
         if any(function.__code__ in self._in_set_up for function, _ in swaps) or {*job["tests"]} - self._items.keys():
             return "declined"
         if not fingerprint or (job["new"] and hash(fingerprint) in self._seen):
             return "invalid"
-        self._seen.add(hash(fingerprint))
         child = Child()
         if child.pid == 0:
             try:
@@ -87,10 +90,17 @@ class WarmServer:
                 self._tracer.on_call = sampler.hear
                 run(job)
                 if job["trace"]:
-                    self._channel.send("samples", samples=sampler.samples())
+                    with suppress(Exception):
+                        self._channel.send("samples", samples=sampler.samples())
+            except Exception:
+                _exit(_DECLINED)
             finally:
                 _exit(1)
-        return "hung" if child.wait(1 + 3 * sum(job["limits"])) is None else "ran"
+        status = child.wait(1 + 3 * sum(job["limits"]))
+        if status == _DECLINED:
+            return "declined"
+        self._seen.add(hash(fingerprint))
+        return "hung" if status is None else "ran"
 
     def _run(self, job: dict[str, Any]) -> None:
         tests = [self._items[test] for test in job["tests"]]
@@ -142,13 +152,20 @@ class WarmServer:
 
     def _call(self, item: Any, job: dict[str, Any]) -> None:
         _limit(job["limits"][0])
-        item.runtest()
+        try:
+            item.runtest()
+        except BaseException:
+            return
         # Unittest's failures are not raised but noted.
         if not getattr(item, "_excinfo", None):
             self._channel.send("result", test=job["tests"][0], status="passed")
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        if self._subtests.reporting:
+            if (yield).get_result().failed and not self._before_leaving:
+                _exit(1)
+            return
         if self._before_leaving and call.when == "call":
             self._before_leaving()
             _exit(1)
