@@ -1,17 +1,18 @@
 # Targets: cpu (the default), cuda and demo. compose.yml has the settings that the sandbox needs.
-ARG BASE=debian:bookworm-slim
+ARG BASE=python:3.15-slim-trixie
 
 FROM ${BASE} AS system
-# The compiler and headers are for projects whose dependencies come without wheels.
+# The compiler is for projects whose dependencies come without wheels.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        bubblewrap ca-certificates curl gcc git libc6-dev python3-dev python3-venv tini \
+        bubblewrap ca-certificates curl gcc git libc6-dev tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --home-dir /var/lib/sargam sargam \
     && install --directory --owner sargam --group sargam --mode 700 /var/lib/sargam \
     && python3 -m venv /opt/sargam
 ENV PATH=/opt/sargam/bin:$PATH SARGAM_HOME=/var/lib/sargam LANG=C.UTF-8
 COPY requirements.lock /opt/
+RUN pip install --no-cache-dir --constraint /opt/requirements.lock uv
 WORKDIR /var/lib/sargam
 EXPOSE 8000
 HEALTHCHECK --start-period=60s CMD ["curl", "--fail", "--silent", "--noproxy", "*", "http://127.0.0.1:8000/ready"]
@@ -20,20 +21,20 @@ CMD ["serve", "--host", "0.0.0.0"]
 
 FROM system AS cuda
 # PyPI's torch brings CUDA's libraries, and the NVIDIA Container Toolkit the driver.
-RUN pip install --no-cache-dir --constraint /opt/requirements.lock torch
-RUN --mount=type=bind,target=/source pip install --no-cache-dir --constraint /opt/requirements.lock /source
+RUN uv pip install --no-cache --compile-bytecode -c /opt/requirements.lock torch
+RUN --mount=type=bind,target=/source uv pip install --no-cache --compile-bytecode -c /opt/requirements.lock /source
 USER 10001
 
 FROM system AS cpu
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN pip install --no-cache-dir --constraint /opt/requirements.lock --no-deps --index-url "$TORCH_INDEX" torch
-RUN --mount=type=bind,target=/source pip install --no-cache-dir --constraint /opt/requirements.lock /source
+RUN uv pip install --no-cache --compile-bytecode -c /opt/requirements.lock --no-deps --default-index "$TORCH_INDEX" torch
+RUN --mount=type=bind,target=/source uv pip install --no-cache --compile-bytecode -c /opt/requirements.lock /source
 USER 10001
 
 FROM cpu AS demo
 USER 0
 # A project that is mounted at /project belongs to some other user, which git would refuse.
-RUN --mount=type=bind,target=/source pip install --no-cache-dir --constraint /opt/requirements.lock '/source[demo]' \
+RUN --mount=type=bind,target=/source uv pip install --no-cache --compile-bytecode -c /opt/requirements.lock '/source[demo]' \
     && git config --system safe.directory /project
 COPY examples /opt/demo/examples
 WORKDIR /opt/demo

@@ -1,15 +1,28 @@
-PYTHON ?= python3
+PYTHON ?= 3.15
 BIN := .venv/bin
+UV := .uv/bin/uv
+export UV_SYSTEM_CERTS := 1
+INSTALL = $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock
+# PyPI's torch brings several GB of CUDA libraries. Where this index is empty or out of reach, that one is installed.
+TORCH_INDEX ?= $(if $(wildcard /dev/nvidiactl /dev/dxg),,https://download.pytorch.org/whl/cpu)
 
 .PHONY: install sandbox tools test lint demo bench soak lock
 
 install: sandbox .venv/installed
 
-# pip would compile on one core, and thousands of modules that are never imported.
+$(UV): requirements.lock
+	python3 -m venv .uv
+	.uv/bin/python -m pip install --quiet --constraint requirements.lock uv
+	touch $@
+
+# uv would compile thousands of modules that are never imported.
 NEVER_IMPORTED := /tests?/|/torch/testing/|/transformers/models/(?!auto|llama|qwen2/)|/devtools/|_schemas/(?!core|v2022)
-.venv/installed: pyproject.toml requirements.lock
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock --editable '.[dev]'
+.venv/installed: pyproject.toml $(UV)
+	@$(BIN)/python -c 'import sys; sys.exit(sys.version_info < (3, 15))' 2>/dev/null \
+		|| $(UV) venv --quiet --clear --python $(PYTHON) .venv
+	@[ -z '$(TORCH_INDEX)' ] || UV_HTTP_RETRIES=1 $(INSTALL) --no-deps --default-index '$(TORCH_INDEX)' torch 2>/dev/null \
+		|| echo "No torch for the CPU from $(TORCH_INDEX); taking PyPI's, which brings CUDA."
+	$(INSTALL) --editable '.[dev]'
 	-@$(BIN)/python -m compileall -qq -j0 -x '$(NEVER_IMPORTED)' .venv/lib sargam.py bot worker index
 	touch $@
 
@@ -17,9 +30,11 @@ sandbox:
 	@[ "$$(uname)" = Linux ] || { echo 'Sargam needs Linux. docs/install.md covers Docker and WSL.' >&2; exit 2; }
 	@.ci/need bubblewrap bwrap
 
-tools:
+tools: $(UV)
 	@xargs .ci/need < .ci/packages
-	@[ -d .ci/node/node_modules ] || npm install --prefix .ci/node --silent --no-package-lock --ignore-scripts
+	@npm ls --prefix .ci/node >/dev/null 2>&1 \
+		|| npm install --prefix .ci/node --loglevel error --engine-strict --no-package-lock --ignore-scripts
+	@.ci/old-pythons $(UV)
 
 # One process more than there are cores, since many tests wait for a server or a time limit.
 test: tools .venv/installed
@@ -48,5 +63,7 @@ soak: tools .venv/installed
 	$(BIN)/python -m bench.soak
 
 # The CUDA libraries are left out: torch pins those itself, where it needs them.
-lock: .venv/installed
-	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' | grep -viE '^(nvidia|cuda|triton)' > requirements.lock
+lock: $(UV)
+	$(UV) pip compile --quiet --extra dev --python-version 3.15 --no-header --no-annotate --upgrade pyproject.toml \
+		--output-file .uv/resolved.txt
+	grep -viE '^(nvidia|cuda|triton)' .uv/resolved.txt > requirements.lock

@@ -44,7 +44,7 @@ runs:
     - id: python
       uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       with:
-        python-version: "3.11"
+        python-version: "3.15"
         update-environment: false
 
     - id: corpus

@@ -30,7 +30,7 @@ install() {
 
 allow_sandbox() {
     within_limit "$source/.ci/need" bubblewrap bwrap
-    # Ubuntu 24.04 keeps user namespaces from unprivileged programs. Only a throw-away machine is changed for that.
+    # Since 24.04, Ubuntu keeps user namespaces from unprivileged programs. Only a throw-away machine is changed for that.
     if ! bwrap --unshare-all --ro-bind / / true 2>/dev/null && [[ ${RUNNER_ENVIRONMENT-} == github-hosted ]]; then
         sudo -n sysctl --quiet --write kernel.apparmor_restrict_unprivileged_userns=0 || true
     fi
@@ -40,6 +40,9 @@ allow_sandbox() {
 [[ $SARGAM_INPUT_MINUTES =~ ^[1-9][0-9]{0,3}$ ]] || fail "The input timeout-minutes must be a whole number above 0"
 export SARGAM_INPUT_DEADLINE=$(($(date +%s) + 60 * SARGAM_INPUT_MINUTES))
 export SARGAM_HOME=$state/home HF_HUB_CACHE=$state/models
+# setup-python's builds look for their shared library only under /opt/hostedtoolcache, where a self-hosted runner does
+# not keep them. It comes last, so that the job's own Python still finds its own.
+export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${SARGAM_INPUT_PYTHON%/bin/*}/lib
 unset SARGAM_DATABASE_URL PYTHONDONTWRITEBYTECODE
 
 # Away from the checkout, whose files could configure the installers.

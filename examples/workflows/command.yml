@@ -22,7 +22,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
-          python-version: "3.12"
+          python-version: "3.15"
       - run: pip install -e . pytest
       - uses: your-org/sargam@0000000000000000000000000000000000000000 # your copy of Sargam, at a commit
 

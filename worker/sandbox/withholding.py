@@ -93,7 +93,7 @@ def _installed(folder: str, entries: dict[str, os.DirEntry[str]]) -> Collection[
     """The names in this folder that an installer put there."""
     if "pyvenv.cfg" in entries or "conda-meta" in entries or entries.keys() >= {"bin", "lib", "include"}:
         return _INSTALLED
-    if ".cargo-checksum.json" in entries:
+    if ".cargo-checksum.json" in entries or entries.keys() >= {"os.py", "importlib"}:
         return entries
     vendored = folder.endswith("/vendor") and "modules.txt" in entries
     if vendored or os.path.basename(folder) in _PACKAGE_FOLDERS or any(name.endswith(".dist-info") for name in entries):

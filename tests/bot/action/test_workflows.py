@@ -118,6 +118,14 @@ def test_user_namespaces_are_allowed_only_on_a_throw_away_runner(project, runner
     assert (tmp_path / "asked").exists() == changed
 
 
+@pytest.mark.parametrize("own", ["", "/job/lib", "/job/lib:/other"])
+def test_python_finds_its_library_wherever_the_runner_keeps_its_tools(project, runner, tmp_path, own):
+    runner.program("python", 'echo "libraries: $LD_LIBRARY_PATH"; exit 1')
+    runner.installed, runner.python = False, str(tmp_path / "bin/python")
+    runner.variables["LD_LIBRARY_PATH"] = own
+    assert only_the_action(runner, project).log == f"libraries: {own}{':' * bool(own)}{tmp_path}/lib\n"
+
+
 def test_the_time_limit_ends_a_step_that_hangs(project, runner, tmp_path):
     """The clock jumps to a second before the limit, and the installer never returns."""
     runner.program(
