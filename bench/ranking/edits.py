@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, pairwise
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from rapidfuzz.distance import Indel
@@ -31,7 +32,7 @@ from worker.propose.search import propose
 from worker.replay.case import Case
 from worker.replay.commits import small_fixes
 from worker.replay.likeness import same_program
-from worker.workspace import Workspace
+from worker.workspace.copy import WorkingCopy
 from worker.workspace.branch import Branch
 
 _LARGEST_CHANGE = 12
@@ -40,12 +41,11 @@ _ALWAYS_KEPT = 4e-3
 """Wrong candidates below this estimate are sampled, and weighted to make up for it."""
 
 
-class _Files(Workspace):
+def workspace_of(sources: list[Source], branch: Branch) -> Any:
     """As much of a workspace as listing candidates needs, without a checkout."""
-
-    def __init__(self, sources: list[Source], branch: Branch) -> None:
-        self.request, self.branch, self.test_files = Request(), branch, set()
-        self._sources = {source.path: source for source in sources}
+    contents = {source.path: source.content for source in sources}
+    snapshot: Any = SimpleNamespace(files=contents.keys(), read=contents.get)
+    return SimpleNamespace(request=Request(), copy=WorkingCopy(snapshot, branch))
 
 
 def _hunk(before: Source, after: Source) -> tuple[int, Counter[str], Counter[str]] | None:
@@ -66,7 +66,7 @@ def _hunk(before: Source, after: Source) -> tuple[int, Counter[str], Counter[str
     return (line, new - old, old - new) if ((new - old) + (old - new)).total() <= _LARGEST_CHANGE else None
 
 
-def _new_test(case: Case, clone: Path) -> tuple[Result, ...]:
+def new_test(case: Case, clone: Path) -> tuple[Result, ...]:
     """The test that came with the fix, as if it had failed on the last line that it gained."""
     for path in case.select[:1] if case.overlay else ():
         diff = git(clone, "diff", "-U0", case.head, case.fix, "--", path)
@@ -85,8 +85,8 @@ def _rows(case: Case, clone: Path, history: History) -> Iterator[dict[str, Any]]
     if not (hunk := _hunk(source, after)) or not source.syntax.changeable(hunk[0]):
         return
     branch = Branch(True, {case.path: read(case.base, case.path).content}) if case.base else Branch()
-    workspace = _Files([source, *(read(case.fix, path) for path in case.select[:1] if case.overlay)], branch)
-    site, failure = Site(source, hunk[0], 1, (), True), Failure(Run(), _new_test(case, clone))
+    workspace = workspace_of([source, *(read(case.fix, path) for path in case.select[:1] if case.overlay)], branch)
+    site, failure = Site(source, hunk[0], 1, (), True), Failure(Run(), new_test(case, clone))
     clues, sampler = read_clues(workspace, failure), random.Random(case.fix)
     ranker, found = EditRanker(site, failure, clues, branch), False
     for candidate in propose(workspace, failure, clues, history, site):
