@@ -10,7 +10,7 @@ from functools import lru_cache
 from rapidfuzz.distance import Indel
 
 from index.credentials import looks_secret, without_secrets
-from index.languages import LANGUAGES, PYTHON, Language, language_of
+from index.languages import LANGUAGES, Language, language_of
 from index.tokens import tokenize
 
 MAX_LINES = 12
@@ -219,7 +219,7 @@ def _worthless(edit: Edit, language: Language) -> str:
         _bare(before, language) != _bare(after, language) or _meaning(before, language) != _meaning(after, language)
     ):
         return ""
-    return "" if language is PYTHON and _changes_block(edit) else "formatting or comment"
+    return "" if language.indented and _changes_block(edit) else "formatting or comment"
 
 
 def _changes_block(edit: Edit) -> bool:

@@ -57,7 +57,10 @@ def _row(case: Case, clone: Path, history: History) -> Row | None:
         return None
     branch = Branch(True, {case.path: read(case.base, case.path).content}) if case.base else Branch()
     tests = [read(case.fix, path) for path in case.select[:1] if case.overlay]
-    workspace, failure = workspace_of([Source(case.path, before), *tests], branch), Failure(Run(), new_test(case, clone))
+    workspace, failure = (
+        workspace_of([Source(case.path, before), *tests], branch),
+        Failure(Run(), new_test(case, clone)),
+    )
     source, clues, wanted = workspace.copy.source(case.path), read_clues(workspace, failure), _squeezed(after)
     new_lines = {code for _, code in wanted}
 
@@ -98,7 +101,9 @@ def _rank(row: Row, without: str = "") -> float:
     """The real fix's place by the edit ranker, less the features whose names start so."""
 
     def score(option: Row) -> float:
-        kept = {name: value for name, value in option["features"].items() if not without or not name.startswith(without)}
+        kept = {
+            name: value for name, value in option["features"].items() if not without or not name.startswith(without)
+        }
         return log_odds("edit", kept)
 
     scored = [(score(option), option) for option in row["candidates"]]
@@ -118,7 +123,9 @@ def report(rows: list[Row]) -> None:
     names = {name for row in found for each in row["candidates"] for name in each["features"] if name[0] not in "+-"}
     for name in ("", "+", "-", "from_", *sorted(name for name in names if not name.startswith("from_"))):
         ranks = [_rank(row, name) for row in found]
-        print(name or "none", sum(rank <= _TOP for rank in ranks), round(sum(1 / rank for rank in ranks) / len(ranks), 3))
+        print(
+            name or "none", sum(rank <= _TOP for rank in ranks), round(sum(1 / rank for rank in ranks) / len(ranks), 3)
+        )
 
 
 def main() -> None:

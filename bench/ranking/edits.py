@@ -32,8 +32,8 @@ from worker.propose.search import propose
 from worker.replay.case import Case
 from worker.replay.commits import small_fixes
 from worker.replay.likeness import same_program
-from worker.workspace.copy import WorkingCopy
 from worker.workspace.branch import Branch
+from worker.workspace.copy import WorkingCopy
 
 _LARGEST_CHANGE = 12
 """In tokens. Larger fixes are all but never proposed, so they would only lower every likelihood alike."""

@@ -10,7 +10,7 @@ import re
 from index.diffs import margin
 from index.edits.render import render
 from index.edits.spans import Line
-from index.languages import PYTHON, Language
+from index.languages import Language
 from index.tokens import tokenize
 
 Layout = list[tuple[str, Line]]
@@ -37,7 +37,7 @@ class Gap:
         self.margins = {"↓": margin(lower), "↑": margin(upper)}
         depths = {len(margin(line)) for line in self.around if line.strip()}
         # Python's continuation lines line up at any column, and say nothing of its levels.
-        narrow = 2 in depths or (language is not PYTHON and any(depth % 4 == 2 for depth in depths))
+        narrow = 2 in depths or (not language.indented and any(depth % 4 == 2 for depth in depths))
         self.level = "\t" if "\t" in margin(upper) + margin(lower) else "  " if narrow else "    "
         assigned = [name for name in _variables(self.above) if "=" in upper and re.search(_assigning(name), upper)]
         self.variables = {"T": assigned[:1]}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from index.edits.spans import CLOSERS, CONSTANTS, Line
-from index.languages import PYTHON, Language
+from index.languages import Language
 
 Piece = int | str
 """One of the line's own tokens, by position, or the text of a new one."""
@@ -60,14 +60,14 @@ def _spaced(texts: list[str], i: int, language: Language) -> bool:
         return _bracket(texts, i) != "["
     if last == "=":
         return not _is_argument(texts, i, language)
-    if last == "..." and language is PYTHON:
+    if last == "..." != language.spread:
         return True
     return not (last in _PREFIXES and (i < 2 or not ends_operand(texts[i - 2], language)))
 
 
 def _is_argument(texts: list[str], i: int, language: Language) -> bool:
     """Whether the `=` here gives a keyword argument, which Python writes without spaces."""
-    return language is PYTHON and _bracket(texts, i) == "("
+    return language.keyword_arguments and _bracket(texts, i) == "("
 
 
 def ends_operand(text: str, language: Language) -> bool:

@@ -10,13 +10,10 @@ from index.edits.fillings import Scope
 from index.edits.gaps import Gap, Layout
 from index.edits.render import Piece, ends_operand
 from index.edits.spans import Line
-from index.languages import PYTHON, Language
+from index.languages import Language
 
 _KINDS = {**dict.fromkeys("([{", "("), **dict.fromkeys(")]}", ")"), **{text: text for text in ",.:="}}
 _KINDS |= dict.fromkeys(("if", "elif", "while", "for", "def", "class", "with", "except"), "b")
-_FLAW = re.compile(r"[x)]x|[(,=.bk][,=]|[=.][):]|[(,=]\.|^b.*[^:(,]$")
-# Elsewhere a type stands beside its variable, and a block needs no colon.
-_BRACES_FLAW = re.compile(r"[(,=.][,=]|[=.][):]|[(,=]\.")
 
 
 @dataclass(frozen=True)
@@ -109,9 +106,7 @@ def _likeness(old: Line, new: Line) -> float:
 def _flaws(texts: list[str], language: Language) -> int:
     """Counts signs that a line cannot parse. A replay in the wrong place adds some that the past edit did not."""
     kinds = "".join([_KINDS.get(text) or ("x" if ends_operand(text, language) else "k") for text in texts])
-    return len((_FLAW if language is PYTHON else _BRACES_FLAW).findall(kinds)) + abs(
-        kinds.count("(") - kinds.count(")")
-    )
+    return len(re.findall(language.malformed, kinds)) + abs(kinds.count("(") - kinds.count(")"))
 
 
 def _align(old: Line, new: Line) -> dict[int, int]:

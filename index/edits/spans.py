@@ -13,7 +13,7 @@ Any other label is a token of the language itself.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from index.languages import PYTHON, Language
+from index.languages import Language
 from index.tokens import tokenize
 
 Slot = tuple[str, int, int]
@@ -66,7 +66,7 @@ class Line:
     @property
     def is_prose(self) -> bool:
         """Whether this is a line from inside a docstring or a comment. Python never has two operands in a row."""
-        if self.language is not PYTHON:
+        if not self.language.indented:
             return not self.tokens or self.text.startswith(("* ", "*/", "/*")) or self.text == "*"
         operand = [token.kind in ("name", "number") for token in self.tokens]
         soft = self.texts[:1] in (["match"], ["case"], ["type"])

@@ -1,7 +1,17 @@
 """Java."""
 
+import re
+from collections.abc import Iterator, Mapping
+
 from index.languages import braces
 from index.languages.language import Language, Phrases, words
+
+
+def _import_statements(name: str, _: str, texts: Mapping[str, str]) -> Iterator[str]:
+    for path, text in texts.items():
+        if path.endswith(f"/{name}.java") and (package := re.search(r"(?m)^package (.*);", text)):
+            yield f"import {package[1]}.{name};"
+
 
 JAVA = Language(
     name="java",
@@ -49,6 +59,8 @@ JAVA = Language(
     ),
     tests=r"(^|/)src/(it|\w*Test|testFixtures)/|(^|/)Test[A-Z]\w*\.java$|(Tests?|TestCase|[a-z]IT|_TEST)\.java$",
     debugging=r"\s*(System\.(out|err)\.print|\w+\.printStackTrace\()",
+    assertion=r"assert\b|(assert\w*|Objects\.requireNonNull|Preconditions\.\w+)\(",
+    import_statements=_import_statements,
     statements="""(block (_) @statement) (constructor_body (statement) @statement)
         (switch_block_statement_group (statement) @statement)""",
     marker='if (System.getProperties().putIfAbsent("@{0}", "") == null) System.err.println("@@{0}@@");',
@@ -102,6 +114,6 @@ JAVA = Language(
             r"(new \w*(?:List|Set|Deque)\b[^()]*)\(\)": "{0}(Arrays.asList({1}))",
             r"List\.of\(\)": "List.of({1})",
         },
-        accessors={"put": "get", "set": "get"},
+        default_access=r"package (pr|sc|vis|lev|loc|acc)|default (acc|vis)|be package",
     ),
 )

@@ -1,6 +1,7 @@
 """JavaScript."""
 
 from index.languages import braces
+from index.languages.javascript_imports import import_statements
 from index.languages.language import Language, Phrases, words
 
 JAVASCRIPT = Language(
@@ -46,6 +47,8 @@ JAVASCRIPT = Language(
     ),
     tests=r"(^|/)(spec|__mocks__|e2e|cypress)/|(^|[/._-])(test|spec|config)\.\w+$|(^|/)(test-[^/]*|\.\w+rc\.\w+)$",
     debugging=r"\s*(console\.(log|debug)\(|debugger\b)",
+    assertion=r"(console\.)?assert\w*[(.]",
+    import_statements=import_statements,
     statements=r"""(statement_block (_) @statement) (switch_case body: (_) @statement)
         (switch_default body: (_) @statement) (program (_) @statement (#match? @statement "^[^{]*=>\\s*[^{\\s]"))""",
     marker='globalThis["@{0}"] || (globalThis["@{0}"] = 1, process.stderr.write("@@{0}@@\\n"));',
@@ -64,7 +67,7 @@ JAVASCRIPT = Language(
         fallbacks=("{0} || 0", '{0} || ""', "{0} || []", "{0} || {{}}"),
         bounds=("Math.max({1}, {0})", "Math.min({1}, {0})"),
         slices=("{0}.slice({1})", "{0}.slice(0, {1})"),
-        accessors={"set": "get"},
+        template=(r"""(["'])([^"'`]*\$\{\w[^"'`]*)\1""", r"`\2`"),
         collections=((r"\[\]", "{0}.push({1})"), (r"new Set\(\)", "{0}.add({1})")),
     ),
 )

@@ -29,8 +29,12 @@ class Phrases:
     """For each kind of collection: a pattern for an empty one, and a template that adds `{1}` to it."""
     singletons: Mapping[str, str] = field(default_factory=lambda: {r"\[\]": "[{1}]"})
     """Patterns for empty collections, each with a template for one that holds `{1}`. `{0}` is the pattern's group."""
-    accessors: Mapping[str, str] = field(default_factory=dict)
-    """For a method that stores a value under a key, the one that reads it."""
+    rewrites: tuple[tuple[str, str, float], ...] = ()
+    """Slips that only this language has: a pattern within a line, its replacement, and a relative weight."""
+    template: tuple[str, str] | None = None
+    """A pattern for a plain string that holds a placeholder, and the replacement that makes it fill that in."""
+    default_access: str = ""
+    """Matches a reviewer's words for the access that a declaration has without a modifier."""
     comparisons: Mapping[str, str] = field(default_factory=dict)
     """For a comparison's sign, the call that it is mistaken for."""
     bare_members: bool = False
@@ -82,6 +86,37 @@ class Language:
     """Prints `@@{0}@@` to standard error the first time that it runs. It is number `{2}` in file `{1}`."""
     marker_state: str = ""
     """What the markers of file `{1}` need declared at its end."""
+    indented: bool = False
+    """Whether indentation makes the blocks, and a line's end a statement's. Otherwise braces do."""
+    keyword_arguments: bool = False
+    spread: str = "..."
+    """What stands before a collection to pass its members one by one."""
+    discard: str = "_"
+    """The name that throws a value away, if there is one."""
+    encoding: Callable[[bytes], str] = lambda _: "utf-8"
+    """Reads a file's encoding from its bytes."""
+    without_code: str = r"[\s()\]{},;]*((else|try|finally|do|loop|default:)[\s{]*)?(//.*)?$|\s*(/\*|\*[ /]|\*$)"
+    """Matches a line that holds only brackets, a bare keyword or a comment."""
+    assertion: str = r"assert\b"
+    """Matches a statement that asserts."""
+    malformed: str = r"[(,=.][,=]|[=.][):]|[(,=]\."
+    """Matches what no valid line has, where `x` is an operand, `b` a block's keyword and `k` any other operator."""
+    imported: str = r"\b(\w+)\s*(?:[,;}]|from\b)"
+    """Captures each name that an import statement binds."""
+    import_statements: Callable[[str, str, Mapping[str, str]], Iterable[str]] = lambda *_: ()
+    """Takes a name, the path of a file that lacks it, and the project's texts by path."""
+    dotted_imports: bool = False
+    """Whether a name is imported from its module's dotted path, which is worked out from the project's packages."""
+    inline_tests: bool = False
+    """Whether tests share their file with the code."""
+    folder_is_module: bool = False
+    """Whether code is imported by its folder's name and not its file's."""
+    declares_nearby: bool = False
+    """Whether a variable's name has to stand somewhere else in its folder. Other languages inherit, or have globals."""
+    traced: bool = False
+    """Whether Sargam reads failures from inside the running tests, variables included, and not from their output."""
+    parses: Callable[[bytes], bool] | None = None
+    """The language's own parser, where the grammar accepts what the language does not."""
     undefined_names: Callable[[bytes], set[str]] | None = None
     """Analyses a file's scopes. Without it, names are compared across the whole tree."""
     respellings: Callable[[Sequence[re.Match[str]]], Iterable[tuple[int, str]]] | None = None

@@ -2,8 +2,11 @@
 
 import ast
 import builtins
+import io
 import keyword
+import tokenize
 import warnings
+from contextlib import suppress
 
 lazy from pyflakes import checker, messages
 
@@ -18,13 +21,17 @@ _CALLS = {"list": 1, "str": 1, "len": 0.7, "int": 0.7, "tuple": 0.5, "sorted": 0
 _CALLS |= {"bool": 0.3, "float": 0.3, "reversed": 0.3, "repr": 0.3, "dict": 0.2, "iter": 0.2, "enumerate": 0.2}
 
 
+def _tree(content: bytes) -> ast.Module | None:
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
+        return ast.parse(content)
+    return None
+
+
 def _undefined_names(content: bytes) -> set[str]:
     """Empty for a file that does not parse. After `from x import *`, it holds the names that only that could define."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            found = checker.Checker(ast.parse(content), withDoctest=False).messages
-    except SyntaxError, ValueError, RecursionError:
-        return set()
+    found = []
+    with suppress(RecursionError):
+        found = checker.Checker(tree, withDoctest=False).messages if (tree := _tree(content)) else []
     kinds = (messages.UndefinedName, messages.UndefinedLocal, messages.ImportStarUsage)
     return {message.message_args[0] for message in found if isinstance(message, kinds)}
 
@@ -59,8 +66,19 @@ PYTHON = Language(
     grammars=("tree_sitter_python.language",),
     respellings=respellings,
     kinds={},
-    tests=r"(^|/)(test_[^/]*|[^/]*_tests?|tests?|conftest|noxfile|setup)\.py$",
+    tests=r"(?i)(^|/)(test_[^/]*|[^/]*_tests?|tests?|conftest|noxfile|setup)\.py$",
     debugging=r"\s*(p?print\(|breakpoint\(|(import \w*pdb; )?\w*pdb\.set_trace\()",
+    indented=True,
+    keyword_arguments=True,
+    spread="*",
+    discard="",
+    encoding=lambda content: tokenize.detect_encoding(io.BytesIO(content).readline)[0],
+    without_code=r"\s*((else|try|finally)\s*:|[)\]},:\s]*)\s*(#.*)?$",
+    malformed=r"[x)]x|[(,=.bk][,=]|[=.][):]|[(,=]\.|^b.*[^:(,]$",
+    imported=r"(?:\bimport\b|[,(])\s*(?:[\w.]+\s+as\s+)?(\w+)",
+    dotted_imports=True,
+    traced=True,
+    parses=lambda content: _tree(content) is not None,
     undefined_names=_undefined_names,
     phrases=Phrases(
         alike="""
@@ -85,6 +103,13 @@ PYTHON = Language(
         scalings=("* 2", "// 2", "** 2"),
         collections=((r"\[\]", "{0}.append({1})"), (r"set\(\)", "{0}.add({1})")),
         singletons={r"\[\]": "[{1}]", r"\(\)": "({1},)"},
+        rewrites=(
+            (r"^([\w.]+)\[([^\[\]]+)\] = (.+)", r"\1.setdefault(\2, \3)", 0.5),
+            (r"(?<=[\w)\]])\[([^\[\]:]+)\](?! [-+*]?= )", r".get(\1)", 1),
+            (r"^yield (?!from )", "yield from ", 1),
+            (r"^yield from ", "yield ", 1),
+        ),
+        template=(r"""^["'].*\{[A-Za-z_][^{}]*\}.*""", r"f\g<0>"),
         receiver="self",
         negation="not ",
         both="and",

@@ -52,6 +52,9 @@ RUST = Language(
     ),
     tests=r"(^|/)(benches/|build\.rs$|(\w+_)?tests?\.rs$)",
     debugging=r"\s*(e?println|dbg)!",
+    inline_tests=True,
+    declares_nearby=True,
+    assertion=r"(debug_)?assert\w*[!(]",
     statements="(block (_) @statement)",
     marker="{{ static SEEN: ::std::sync::Once = ::std::sync::Once::new(); "
     'SEEN.call_once(|| ::std::eprintln!("@@{0}@@")); }};',

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 from index.parsing.source import Edit, Source
-from index.parsing.syntax import last_line
+from index.parsing.syntax import first_line, last_line, text
 from index.tokens import tokenize
+
+_REQUIRE = re.compile(r"^(const|let|var) [^=]+= require\(")
 
 
 def with_imports(before: Source, after: bytes, keep_lines: bool = False) -> bytes:
@@ -28,18 +30,34 @@ def with_imports(before: Source, after: bytes, keep_lines: bool = False) -> byte
 
 
 def place_import(source: Source, line: str) -> Edit:
-    """In alphabetical order among the others, or in their bracketed group."""
-    ends = [last_line(each.node) for each in source.syntax.statements if each.node.type == "import_statement"]
+    """In the braces that name the same module, in the bracketed group, or in alphabetical order among the others."""
+    top = [each.node for each in source.syntax.statements if each.node.parent == source.syntax.root]
+    imports = [node for node in top if node.type == "import_statement" or _REQUIRE.match(text(node))]
+    if (braced := re.search(r"\{ (\w+) \}(.*['\"])", line)) and (
+        same := [node for node in imports if f"}}{braced[2]}" in text(node)]
+    ):
+        number = last_line(same[0])
+        if first_line(same[0]) == number:
+            return source.rewrite(
+                number, re.sub(r",?( ?\})", rf", {braced[1]}\1", source.line(number).strip(), count=1)
+            )
+        number = first_line(same[0]) + 1
+        return Edit(number, number, (f"{source.margin(number)}{braced[1]},",))
+    ends = list(map(last_line, imports))
     word, _, rest = line.partition(" ")
     if ends and source.line(ends[-1]) == ")":
         spot = ends[-1]
         while source.line(spot - 1).strip() > rest and not source.line(spot - 1).endswith("("):
             spot -= 1
         return Edit(spot, spot, (source.margin(ends[-1] - 1) + rest,))
-    others = [end for end in ends if source.line(end).startswith(word)]
+    others = [node for node in imports if text(node).startswith(word)]
     if not others:
+        # Nothing may come before `#!` or a directive such as "use strict".
+        ends = ends or [
+            last_line(node) for node in source.syntax.root.named_children if re.match("#!|['\"]use ", text(node))
+        ]
         return Edit(ends[-1] + 1, ends[-1] + 1, ("", line)) if ends else Edit(1, 1, (line, ""))
-    spot = max((end + 1 for end in others if source.line(end) < line), default=others[0])
+    spot = max((last_line(node) + 1 for node in others if text(node) < line), default=first_line(others[0]))
     return Edit(spot, spot, (line,))
 
 

@@ -1,8 +1,6 @@
 """A source file as lines of text, and edits to it that keep every other byte."""
 
 import codecs
-import io
-import tokenize
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,7 +25,7 @@ class Source:
         self.path = path
         self.content = content
         self.language = language_of(path) or PYTHON
-        declared = tokenize.detect_encoding(io.BytesIO(content).readline)[0] if self.language is PYTHON else "utf-8"
+        declared = self.language.encoding(content)
         self._encoding = declared.removesuffix("-sig")
         if "\n".encode(self._encoding) != b"\n":
             raise UnicodeError(f"Python cannot read source in {declared}")

@@ -11,9 +11,6 @@ from index.parsing.nodes import Node, is_statement, neutral, parse
 
 __all__ = ["Node", "Statement", "Syntax", "ancestors", "first_line", "is_field", "last_line", "text", "walk"]
 
-_NOTHING_TO_CHANGE = re.compile(r"\s*((else|try|finally)\s*:|[)\]},:\s]*)\s*(#.*)?$")
-_ONLY_BRACES = re.compile(r"[\s()\]{},;]*((else|try|finally|do|loop|default:)[\s{]*)?(//.*)?$|\s*(/\*|\*[ /]|\*$)")
-_ASSERTION = re.compile(r"((debug_|console\.)?assert\w*|Objects\.requireNonNull|Preconditions\.\w+)[!(.]")
 _TEST_ATTRIBUTE = re.compile(r"#\[(cfg\((all\()?test\b|(\w+::)*test\b)")
 
 
@@ -78,7 +75,7 @@ class Syntax:
         self._by_line: dict[int, Statement] = {}
         self.definitions: dict[str, list[Node]] = defaultdict(list)
         self._signatures: dict[int, Node] = {}
-        if language is PYTHON:
+        if language.indented:
             self._gather_indented(self.root, None)
             self._by_line = {line: statement for statement in self.statements for line in statement.lines}
         else:
@@ -124,13 +121,11 @@ class Syntax:
 
     def asserts(self, line: int) -> bool:
         statement = self.statement(line)
-        if not statement or statement.node.type == "assert_statement":
-            return bool(statement)
-        return self.language is not PYTHON and bool(_ASSERTION.match(text(statement.node)))
+        return bool(statement and re.match(self.language.assertion, text(statement.node)))
 
     def changeable(self, line: int) -> bool:
         """False for lines that hold only brackets, a comment, a docstring, an assertion or part of a test."""
-        nothing = _NOTHING_TO_CHANGE if self.language is PYTHON else _ONLY_BRACES
+        nothing = re.compile(self.language.without_code)
         if not 0 < line <= len(self._lines) or nothing.match(self._lines[line - 1]) or line in self.test_lines:
             return False
         statement = self.statement(line)
@@ -150,7 +145,7 @@ class Syntax:
     def nodes(self, line: int) -> list[Node]:
         """The named nodes that lie wholly on the line."""
         statement = self.statement(line)
-        found, stack = [], [statement.node if self.language is PYTHON else self.root] if statement else []
+        found, stack = [], [statement.node if self.language.indented else self.root] if statement else []
         while stack:
             node = stack.pop()
             if first_line(node) == last_line(node) == line:

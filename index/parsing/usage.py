@@ -4,9 +4,10 @@ import re
 from itertools import pairwise
 
 from index.parsing.source import Source
-from index.parsing.syntax import Node, is_field, text, walk
+from index.parsing.syntax import Node, Statement, is_field, last_line, text, walk
 
 _LEAVING = ("return_statement", "raise_statement", "break_statement", "continue_statement")
+_SEQUENCES = ("list", "tuple", "set", "argument_list", "parenthesized_expression", "expression_list")
 _FALLING_THROUGH = ("block", "if_statement", "for_statement", "while_statement")
 
 
@@ -62,15 +63,22 @@ def dead_statements(function: Node) -> int:
     return count
 
 
-def lost_writes(function: Node) -> int:
-    """How many assignments go into an index, or under a list as the key. JavaScript lets both pass without a word."""
-    subscripts = [node for node in walk(function) if node.type == "subscript"]
-    pairs = {node: (text(node.named_children[0]), text(node.named_children[-1])) for node in subscripts}
-    written = [
-        node for node in subscripts if is_field(node, "left") and node.parent and "assignment" in node.parent.type
-    ]
-    holders, keys = ({pair[side] for node, pair in pairs.items() if node not in written} for side in (0, 1))
-    return sum(pairs[node][0] in keys - holders or pairs[node][1] in holders - keys for node in written)
+def lost_commas(statement: Statement) -> list[tuple[Node, float]]:
+    """Strings that may have lost the comma after them, each with the chance of that if its statement is at fault.
+
+    Python joins neighbouring strings, and `("a")` is no tuple. A text that is wrapped on purpose breaks at a space.
+    """
+    found: list[tuple[Node, float]] = []
+    for node in walk(statement.node):
+        holder = node.parent.type if node.parent and last_line(node) <= statement.last else ""
+        if node.type == "concatenated_string" and holder in _SEQUENCES:
+            pieces = [piece for piece in node.named_children if piece.type == "string"]
+            for one, following in pairwise(pieces):
+                wrapped = re.search(r"(\s|\\n)[\"']+$", text(one)) or re.match(r"\w*[\"']+\s", text(following))
+                found.append((one, 0.01 if wrapped else 0.1 if holder == "parenthesized_expression" else 0.6))
+        elif node.type == "string" and holder == "parenthesized_expression" and " " not in text(node):
+            found.append((node, 0.4))
+    return found
 
 
 def _idle(node: Node) -> bool:

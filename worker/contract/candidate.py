@@ -32,7 +32,7 @@ class Candidate:
     @property
     def spelt_out(self) -> bool:
         """Whether the error's message says that this is what to do."""
-        return sum(self.votes.get(family, 0) for family in ("error", "calls", "handlers")) >= 0.1
+        return sum(self.votes.get(family, 0) for family in ("error", "calls")) >= 0.1
 
     @cached_property
     def swappable(self) -> bool:

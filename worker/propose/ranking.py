@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 
-from index.languages import PYTHON
 from index.parsing.source import Source
 from index.parsing.syntax import text
 from index.parsing.usage import unread
@@ -72,7 +71,7 @@ class EditRanker:
         self._literals = {literal.replace("'", '"') for literal in clues.test_literals}
         first = failure.targets[:1]
         self._unset = {name for target in first if "NoneType" in clues.error for name in target.unset}
-        others = () if self._language is PYTHON else first
+        others = () if self._language.traced else first
         self._checks = [check for target in others for check in missing_checks(site, target)]
         raises_here = any((site.source.path, site.line) in target.frames for target in first)
         self._wrong_arguments = raises_here and bool(re.search(r"TypeError: .* arguments?\b", clues.error))

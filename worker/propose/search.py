@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from index.languages import PYTHON
 from index.parsing.source import Edit
 from index.parsing.syntax import last_line, text
 from index.patch import Patch
@@ -17,10 +16,9 @@ from worker.contract.report import Origin
 from worker.contract.site import Site
 from worker.propose.edits.calls import follow_call
 from worker.propose.edits.diagnostics import follow_compiler
-from worker.propose.edits.errors import follow_error, reword
+from worker.propose.edits.errors import end_iteration, follow_error, reword
 from worker.propose.edits.expressions import rewrite_expressions
-from worker.propose.edits.handlers import handle_error
-from worker.propose.edits.imports import defer_import, export_missing, import_missing
+from worker.propose.edits.imports import defer_import, export_missing
 from worker.propose.edits.listings import extend_listing
 from worker.propose.edits.literals import edit_literals
 from worker.propose.edits.moves import exchanged, move
@@ -29,6 +27,7 @@ from worker.propose.edits.repeats import repeated
 from worker.propose.edits.request import follow_request
 from worker.propose.edits.scope import Surroundings, survey
 from worker.propose.edits.statements import Edits, JointEdits, edit_statements
+from worker.propose.edits.syntax import mend_syntax
 from worker.propose.ranking import EditRanker
 from worker.validate.frontier import Frontier
 from worker.workspace import Workspace
@@ -161,9 +160,9 @@ def _single_edits(
     yield "request", follow_request(site, clues.intent)
     yield "expected", reword(site, clues)
     for target in list({target.message: target for target in failure.targets}.values())[:3]:
-        yield "error", import_missing(workspace.copy, site, target)
+        yield "error", mend_syntax(site, target)
         yield "error", follow_compiler(site, surroundings, target)
-        if site.source.language is PYTHON:
+        if site.source.language.traced:
             yield "error", follow_error(site, surroundings, target)
             yield "calls", follow_call(site, surroundings, target)
-            yield "handlers", handle_error(site, clues, target)
+            yield "error", end_iteration(site, target)

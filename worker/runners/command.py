@@ -39,8 +39,7 @@ def own_command(checkout: Path, folder: str, files: Collection[str], variables: 
     """That of the language in which most of the folder's tests are written, going by the nearest manifest."""
     prefix = "" if folder == "." else f"{folder}/"
     own = [(path, language) for path in files if path.startswith(prefix) and (language := language_of(path))]
-    # Rust's tests lie among its code.
-    tests = Counter(each.name for path, each in own if each.name == "rust" or re.search("test|spec", path, re.I))
+    tests = Counter(each.name for path, each in own if each.inline_tests or re.search("test|spec", path, re.I))
     options: list[tuple[float, Command]] = [(tests["python"], _own_python(checkout, folder, files, variables))]
     for name, (command, languages) in _MANIFESTS.items():
         weight = sum(tests[language] for language in languages.split())

@@ -12,9 +12,9 @@ from worker.contract.patch import Files
 from worker.contract.results import COMMAND, COMPILE_ERROR, Line, Result, Run, file_of
 from worker.runners.builds import Builds, Program
 from worker.runners.marking import Marking, marks
+from worker.runners.precheck import Precheck
 from worker.runners.reach import within_reach
 from worker.runners.shell import Completed, Shell
-from worker.runners.sieve import Sieve
 from worker.runners.tools.compiled import CompiledRunner
 from worker.runners.tools.runner import STOPPED, Job, Runner
 from worker.runners.traces import diagnosed
@@ -32,7 +32,7 @@ class LeadsToPytest(Exception):
 
 
 @dataclass
-class Ground:
+class LaneContext:
     """What the lanes of one repair share."""
 
     runner: Runner
@@ -56,17 +56,17 @@ class Ground:
 class CommandLane:
     forks = True
 
-    def __init__(self, ground: Ground) -> None:
-        self._ground, self._runner = ground, ground.runner
-        self._shell = Shell(ground.sandbox, ground.runner.command, ground.check)
+    def __init__(self, context: LaneContext) -> None:
+        self._context, self._runner = context, context.runner
+        self._shell = Shell(context.sandbox, context.runner.command, context.check)
         self._lock = threading.Lock()
-        self._sieved: dict[tuple[Source, tuple[Edit, ...]], bool] = {}
+        self._prechecked: dict[tuple[Source, tuple[Edit, ...]], bool] = {}
         self.close()
 
     @property
     def batch(self) -> int:
         branches = isinstance(self._runner, CompiledRunner) and self._runner.branching
-        return _BATCH if branches and self._ground.compiles else 1
+        return _BATCH if branches and self._context.compiles else 1
 
     def run(self, files: Files, seconds: float, **job: Any) -> Run:
         tests = tuple(job.get("tests") or job.get("scope") or ())
@@ -79,22 +79,22 @@ class CommandLane:
             if "wanted" in job:
                 named = tuple(job["wanted"]) if job.get("only_wanted") else tests
                 return self._first_run(seconds, Job(named, hang, first=True), job.get("import_hang"))
-            edited = {path: content for path, content in files.items() if content and self._ground.editable(path)}
+            edited = {path: content for path, content in files.items() if content and self._context.editable(path)}
             direct = job.get("tests") and len(edited) == len(files)
             if direct and (run := self._compiled(edited, tests, min(hang or seconds, seconds))):
                 return run
             if self._mending:
                 # The run that failed to compile says nothing of how long one takes that compiles.
-                seconds, hang = max(seconds, self._ground.left() / 3), 0
+                seconds, hang = max(seconds, self._context.left() / 3), 0
             run = self._command(files, seconds, Job(tests, hang, until_failure=job.get("after_failure") == 0))
             if not files:
-                self._ground.took |= dict.fromkeys(tests, run.seconds)
+                self._context.took |= dict.fromkeys(tests, run.seconds)
             return run
 
     def afresh(self, files: Files, seconds: float, **job: Any) -> Run:
         """The command itself, in a new process, on a tree that is as it was but for the build's caches."""
         with self._lock:
-            if self._ground.sandbox.project.services:
+            if self._context.sandbox.project.services:
                 self.close()
             tests = tuple(job.get("tests") or job.get("scope") or ())
             return self._command(files, seconds, Job(tests, job.get("hang") or 0.0), silence=seconds / 2)
@@ -106,12 +106,12 @@ class CommandLane:
         """No test's set-up is shared here."""
 
     def prepare(self, variants: Sequence[tuple[str, Sequence[Edit]]]) -> None:
-        sources = ((self._ground.editable(path), tuple(edits)) for path, edits in variants)
+        sources = ((self._context.editable(path), tuple(edits)) for path, edits in variants)
         found = [(source, edits) for source, edits in sources if source]
-        self._sieved = {each: self._plausible({each[0].path: each[0].apply(each[1])}) for each in found}
+        self._prechecked = {each: self._plausible({each[0].path: each[0].apply(each[1])}) for each in found}
         with self._lock:
-            if self._ground.known and (builds := self._builds({}, list(self._ground.known)[:1])):
-                builds.expect(each for each in found if self._sieved[each])
+            if self._context.known and (builds := self._builds({}, list(self._context.known)[:1])):
+                builds.expect(each for each in found if self._prechecked[each])
 
     def swap(
         self,
@@ -122,14 +122,14 @@ class CommandLane:
         new: bool,
         trace: bool = False,
     ) -> Run | None:
-        source, took = self._ground.editable(path), self._ground.took
+        source, took = self._context.editable(path), self._context.took
         if not source or self._mending:
             return None
         variant, content = (source, tuple(edits)), source.apply(edits)
-        if not self._sieved.get(variant, variant not in self._sieved and self._plausible({path: content})):
+        if not self._prechecked.get(variant, variant not in self._prechecked and self._plausible({path: content})):
             return _INVALID
         # Where every failing test hangs, nothing has been timed.
-        start_up = min(took.values(), default=_START_UP_SECONDS if self._is_direct(tests) else self._ground.pause)
+        start_up = min(took.values(), default=_START_UP_SECONDS if self._is_direct(tests) else self._context.pause)
         limits = [limit + 1.5 * took.get(test, start_up) for test, limit in zip(tests, limits, strict=True)]
         with self._lock:
             if trace:
@@ -144,45 +144,45 @@ class CommandLane:
             seconds = sum(limits) - 1.5 * start_up * (len(tests) - 1)
             job = Job(tuple(tests), 0.2 + seconds, until_failure=True)
             files = {path: with_imports(source, content, keep_lines=True)}
-            return self._command(files, 2 + 3 * seconds + 2 * self._ground.pause, job, processor=seconds)
+            return self._command(files, 2 + 3 * seconds + 2 * self._context.pause, job, processor=seconds)
 
     def close(self) -> None:
         self._shell.close()
         self._own_builds: Builds | None = None
         self._pristine = False
         """Whether what the command last built here is the unpatched code."""
-        self._sieve = Sieve(self._ground.sandbox.snapshot)
+        self._precheck = Precheck(self._context.sandbox.snapshot)
         self._marking: Marking | None = None
 
     @property
     def _mending(self) -> bool:
-        return any(result.kind == COMPILE_ERROR for result in self._ground.known.values())
+        return any(result.kind == COMPILE_ERROR for result in self._context.known.values())
 
     def _plausible(self, files: Files) -> bool:
-        return all(self._sieve.passes(path, content, self._mending) for path, content in files.items() if content)
+        return all(self._precheck.passes(path, content, self._mending) for path, content in files.items() if content)
 
     def _is_direct(self, tests: Sequence[str]) -> bool:
         runner = self._runner
         direct = isinstance(runner, CompiledRunner) and all(
             "::" in test and runner.unit(test) is not None for test in tests
         )
-        return direct and self._ground.compiles
+        return direct and self._context.compiles
 
     def _builds(self, files: Mapping[str, bytes], tests: Sequence[str]) -> Builds | None:
         """None unless these tests can be run without the command."""
-        runner, ground = self._runner, self._ground
+        runner, context = self._runner, self._context
         if not isinstance(runner, CompiledRunner) or not runner.takes(files) or not self._is_direct(tests):
             return None
         if not self._own_builds or not self._shell.up:
-            runner.set_up(self._shell, self._pristine and self._shell.up, ground.left())
-            self._own_builds = Builds(runner, self._shell, ground.left)
+            runner.set_up(self._shell, self._pristine and self._shell.up, context.left())
+            self._own_builds = Builds(runner, self._shell, context.left)
         return self._own_builds
 
     def _first_run(self, seconds: float, job: Job, patience: float | None) -> Run:
-        ground = self._ground
+        context = self._context
         silence = job.hang if self._runner.reports_progress else patience
         run = self._command({}, seconds, job, silence=silence)
-        ground.known = dict(run.results)
+        context.known = dict(run.results)
         suspects = [test for test, result in run.results.items() if result.hung]
         if len(suspects) > 1 and not run.complete and (builds := self._builds({}, suspects)):
             # The command could not say which of these hangs.
@@ -194,37 +194,37 @@ class CommandLane:
                 if sum(result.hung for result in results.values()) > 1:
                     break
             waited = run.results[suspects[0]].seconds * len(suspects)
-            ground.known, run = results, replace(run, results=results, seconds=run.seconds - waited + job.hang / 5)
+            context.known, run = results, replace(run, results=results, seconds=run.seconds - waited + job.hang / 5)
         return run
 
     def _compiled(self, files: Mapping[str, bytes], tests: Sequence[str], limit: float) -> Run | None:
         """None where the command has to be asked instead."""
         if not (builds := self._builds(files, tests)):
             return None
-        program, ground = Program("single", files), self._ground
+        program, context = Program("single", files), self._context
         if files:
             return _as_run(builds.test(program, tests, [limit] * len(tests)))
         results = []
         # The first runs twice, since some tests only go wrong in a process that has run them before.
         for test in [*tests[:1], *tests[:12]]:
             builds.errors(program, test)
-            began, known = time.monotonic(), ground.known.get(test)
+            began, known = time.monotonic(), context.known.get(test)
             found = builds.test(program, [test], [limit]) or []
             if known and known.status == "failed" and [each.kind for each in found] != [known.kind]:
                 # The test is flaky, or it needs something that only the command gives it.
-                run = self._command({}, ground.left(), Job(tuple(tests), limit))
-                ground.compiles = test in run.passed
+                run = self._command({}, context.left(), Job(tuple(tests), limit))
+                context.compiles = test in run.passed
                 return run
-            ground.took[test] = min(time.monotonic() - began, ground.took.get(test, limit))
+            context.took[test] = min(time.monotonic() - began, context.took.get(test, limit))
             results += found
         return _as_run(results)
 
     def _marked(self, tests: Sequence[str]) -> Marking:
         if not self._marking:
-            ground, paths = self._ground, self._runner.paths
-            frames = [path for result in ground.known.values() for path, _ in reversed(result.frames)]
-            starts = [*frames, *(paths.rooted(file_of(test)) for test in tests), *ground.changed]
-            self._marking = Marking(within_reach(ground.sandbox.snapshot, ground.editable, starts))
+            context, paths = self._context, self._runner.paths
+            frames = [path for result in context.known.values() for path, _ in reversed(result.frames)]
+            starts = [*frames, *(paths.rooted(file_of(test)) for test in tests), *context.changed]
+            self._marking = Marking(within_reach(context.sandbox.snapshot, context.editable, starts))
         return self._marking
 
     def _trace(
@@ -249,7 +249,7 @@ class CommandLane:
             if results and time.monotonic() - began > (seconds if files else min(seconds, _TRACING_SECONDS)):
                 break
             if builds:
-                hung = any(self._ground.known[test].hung for test in group if test in self._ground.known)
+                hung = any(self._context.known[test].hung for test in group if test in self._context.known)
                 found = builds.test(Program("marked", laid), group, [0.3 if hung and not files else limit + 1]) or []
             else:
                 found = list(self._command(laid, seconds + 2, Job(tuple(group), limit, trace=True)).results.values())
@@ -263,23 +263,23 @@ class CommandLane:
     def _command(
         self, files: Files, seconds: float, job: Job, silence: float | None = None, processor: float | None = None
     ) -> Run:
-        ground, runner, shell = self._ground, self._runner, self._shell
+        context, runner, shell = self._context, self._runner, self._shell
         asked = replace(job, tests=() if COMMAND in job.tests else job.tests)
         variables = runner.variables(shell, asked)
-        if job.first and ground.may_be_pytest:
+        if job.first and context.may_be_pytest:
             variables |= {"PYTEST_PLUGINS": "sargam_notice", "SARGAM_RESULTS": str(shell.results)}
         outcome = shell.run(
             runner.words(shell, asked),
             seconds,
             files=files,
             variables=variables,
-            silence=silence or (job.hang and job.hang + 0.5 + 2 * ground.pause) or None,
+            silence=silence or (job.hang and job.hang + 0.5 + 2 * context.pause) or None,
             processor=processor,
             reports=runner.writes_xml,
         )
         self._pristine = not files
         if job.first:
-            ground.pause = outcome.pause
+            context.pause = outcome.pause
             if b"pytest" in outcome.reports.values():
                 raise LeadsToPytest
         output = runner.readable(outcome.output)

@@ -14,11 +14,11 @@ _MOST_BYTES = 700_000
 
 def within_reach(snapshot: Snapshot, editable: Callable[[str], Source | None], starts: Iterable[str]) -> list[Source]:
     """These files, then those that they name, and so on, and then any others."""
-    markable = [path for path in sorted(snapshot.files) if (language := language_of(path)) and language.marker]
+    markable = {path: found for path in sorted(snapshot.files) if (found := language_of(path)) and found.marker}
     named: dict[str, list[str]] = defaultdict(list)
-    for path in markable:
+    for path, language in markable.items():
         folder, name = posixpath.split(posixpath.splitext(path)[0])
-        by_folder = path.endswith(".go") or name in ("index", "mod", "lib")
+        by_folder = language.folder_is_module or name in ("index", "mod", "lib")
         named[posixpath.basename(folder) if by_folder else name].append(path)
     queue = [path for path in dict.fromkeys(starts) if path in markable]
     seen, size, found = set(queue), 0, []

@@ -8,7 +8,7 @@ from index.languages import PYTHON
 from index.languages.language import words
 from index.parsing.source import Source
 from index.parsing.syntax import ancestors, first_line, last_line
-from index.parsing.usage import dead_statements, lost_writes, undefined_names
+from index.parsing.usage import dead_statements, undefined_names
 from index.tokens import spelling, tokenize
 from worker.contract.candidate import Candidate
 from worker.contract.clues import Clues
@@ -128,11 +128,8 @@ def _special_case(candidate: Candidate, clues: Clues) -> bool:
 
 def spoils_the_code(candidate: Candidate) -> bool:
     """Whether it leaves a statement dead, or takes away a name that code beyond the tests' reach still needs."""
-    is_lax = candidate.site.source.language.name == "javascript"
-    for count in (dead_statements, lost_writes)[: 1 + is_lax] if candidate.functions else ():
-        before, after = map(count, candidate.functions or ())
-        if after > before:
-            return True
+    if candidate.functions and dead_statements(candidate.functions[1]) > dead_statements(candidate.functions[0]):
+        return True
     if not any(token.isidentifier() for token in candidate.lost):
         return False
     newly = undefined_names(candidate.fixed_source) - _undefined_before(candidate.site.source)

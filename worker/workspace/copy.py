@@ -73,4 +73,4 @@ def _path_spec(globs: tuple[str, ...]) -> PathSpec[Any]:
 @lru_cache(maxsize=2**14)
 def is_test_path(path: str) -> bool:
     language = language_of(path) or PYTHON
-    return bool(_TEST_OR_CI.search(path) or re.search(language.tests, path.lower() if language is PYTHON else path))
+    return bool(_TEST_OR_CI.search(path) or re.search(language.tests, path))

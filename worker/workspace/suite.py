@@ -9,7 +9,7 @@ from worker.contract.check import Command
 from worker.contract.patch import Files
 from worker.contract.results import COMMAND, COMPILE_ERROR, Run
 from worker.runners.command import lacks_pytest, own_command
-from worker.runners.command_lane import CommandLane, Ground, LeadsToPytest
+from worker.runners.command_lane import CommandLane, LaneContext, LeadsToPytest
 from worker.runners.fresh import run_fresh
 from worker.runners.lane import Lane
 from worker.runners.protocol import TestLane
@@ -88,5 +88,5 @@ class Suite:
         runner = runner_for(self.command, copy.snapshot, sandbox.project.folder)
         runner.notes = self._notes
         changed = [*copy.branch.on_base, *copy.branch.added]
-        ground = Ground(runner, sandbox, budget.check, lambda: budget.left, copy.editable, changed, may_be_pytest)
-        self.lanes = [CommandLane(ground) for _ in cores]
+        context = LaneContext(runner, sandbox, budget.check, lambda: budget.left, copy.editable, changed, may_be_pytest)
+        self.lanes = [CommandLane(context) for _ in cores]

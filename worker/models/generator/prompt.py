@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from index.languages import LANGUAGES
 from index.patch import Patch
 
 LONGEST_BLOCK = 4
@@ -61,7 +62,7 @@ class Prompt:
 
     @property
     def comment(self) -> str:
-        return "#" if self.language == "python" else "//"
+        return next((each.comment for each in LANGUAGES if each.name == self.language), "//")
 
     @property
     def margin(self) -> str:

@@ -2,20 +2,17 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import permutations
 
 from rapidfuzz.fuzz import ratio
 
-from index.languages import PYTHON
-from index.parsing.importing import place_import
-from index.parsing.nodes import parse
 from index.parsing.source import Edit, Source
 from index.parsing.syntax import first_line
 from index.tokens import tokenize
 from worker.contract.results import COMPILE_ERROR, Result
 from worker.contract.site import Site
+from worker.propose.edits.imports import import_name
 from worker.propose.edits.scope import Surroundings
 from worker.propose.edits.statements import Edits
 
@@ -35,12 +32,8 @@ _CONVERSIONS = ("str", "int", "float", "list", "tuple", "set", "string", "float6
 
 def follow_compiler(site: Site, surroundings: Surroundings, target: Result) -> Edits:
     source = site.source
-    if target.kind != COMPILE_ERROR and source.language is PYTHON:
+    if target.kind != COMPILE_ERROR and source.language.traced:
         return
-    if source.syntax.root.has_error and any(
-        abs(line - site.line) < 3 for path, line in target.frames if path == source.path
-    ):
-        yield from _mend_syntax(site)
     if target.kind == COMPILE_ERROR:
         said = re.split(r"(?m)^(?:CompileError: )?(\S+):(\d+): ", target.message)
         complaints = zip(said[1::3], said[2::3], said[3::3], strict=True)
@@ -55,7 +48,7 @@ def follow_compiler(site: Site, surroundings: Surroundings, target: Result) -> E
         if _UNKNOWN.search(words):
             for name in named[:3]:
                 yield from _respell(site, surroundings, name, words)
-                yield from _import(site, surroundings, name) if source.language is not PYTHON else ()
+                yield from import_name(surroundings.copy, site, name)
         elif _UNUSED.search(words):
             yield from _drop(site, named)
         elif _MISMATCH.search(words):
@@ -93,20 +86,6 @@ def _respell(site: Site, surroundings: Surroundings, unknown: str, words: str) -
         yield source.rewrite(site.line, re.sub(rf"\b{unknown}\b", name, site.code)), 0.6 * likeness / (rank + 1) ** 2
 
 
-def _import(site: Site, surroundings: Surroundings, name: str) -> Edits:
-    """From the standard library, or as another of the project's files does it."""
-    source, snapshot = site.source, surroundings.copy.snapshot
-    options = [line.format(name) for line, names in source.language.phrases.imports.items() if name in names.split()]
-    importing = re.compile(rf"(?m)^(?:import [^{{\n]*|use |(?:import|const) \{{ )(?:\S*[.:/])?\b{name}\b[^,\n]*$")
-    for path in sorted(path for path in snapshot.files if path.endswith(source.language.suffixes))[:2000]:
-        text = snapshot.read(path).decode(errors="replace")
-        options += (line.strip() for line in importing.findall(text) if name in text)
-        if path.endswith(f"/{name}.java") and (package := re.search(r"(?m)^package (.*);", text)):
-            options.append(f"import {package[1]}.{name};")
-    for rank, line in enumerate(list(dict.fromkeys(options))[:3]):
-        yield place_import(source, line), 0.7 / (rank + 1) ** 2
-
-
 def _drop(site: Site, named: list[str]) -> Edits:
     source, statement = site.source, site.statement
     for name in named[-2:]:
@@ -132,35 +111,3 @@ def _retype(site: Site, words: str) -> Edits:
     if value := re.fullmatch(r"(return |[^=(]+ :?= )(.+)", site.code):
         for name in set(types).intersection(_CONVERSIONS, source.language.builtins):
             yield source.rewrite(site.line, f"{value[1]}{name}({value[2]})"), 0.03
-
-
-def _mend_syntax(site: Site) -> Edits:
-    """One mark more, fewer or changed. Only what makes the file parse is proposed."""
-    source, found = site.source, 0
-    for edit, likelihood in sorted(_slips(site), key=lambda pair: -pair[1]):
-        if not parse(source.apply([edit]), source.language).root_node.has_error:
-            found += 1
-            yield edit, likelihood / found
-
-
-def _slips(site: Site) -> Iterator[tuple[Edit, float]]:
-    source, code = site.source, site.code
-    tokens = tokenize(code, source.language)[:60]
-    for index, token in enumerate(tokens):
-        head, tail = code[: token.start], code[token.end :]
-        last = all(other.text in ";{:" for other in tokens[index + 1 :])
-        for mark in (";", ")", ",", "]", " {", "}", ":", '"', "("):
-            yield source.rewrite(site.line, head + token.text + mark + tail), 0.6 if last else 0.1
-        if token.kind == "operator":
-            yield source.rewrite(site.line, (head + tail).rstrip()), 0.15
-        swaps = {"=": ["=="], ";": [","], ",": [";"], ")": ["]", "}"], "]": [")"], "}": [")"]}.get(token.text, [])
-        for new in swaps + (get_close_matches(token.text, source.language.keywords, 1) if token.kind == "name" else []):
-            yield source.rewrite(site.line, head + new + tail), 0.4
-    # A missing brace is noticed only far below. The indentation tells which block lacks one.
-    for number in (number for number, line in enumerate(source.lines, 1) if line.endswith("{")):
-        margin, rest = source.margin(number), range(number + 1, len(source.lines) + 1)
-        ends = (line for line in rest if source.line(line).strip() and len(source.margin(line)) <= len(margin))
-        end = next(ends, len(source.lines) + 1)
-        if not source.line(end).startswith((f"{margin}}}", f"{margin}case ", f"{margin}default")):
-            end = max(line for line in range(number, end) if source.line(line).strip()) + 1
-            yield Edit(end, end, (margin + "}",)), 0.7

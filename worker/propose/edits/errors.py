@@ -1,7 +1,6 @@
-"""Edits that the error itself spells out: a misspelt name, broken syntax, or text that differs from the expected."""
+"""Edits that the error itself spells out: a misspelt name, or text that differs from the expected."""
 
 import builtins
-import keyword
 import re
 import sys
 from difflib import get_close_matches
@@ -10,13 +9,13 @@ from itertools import product
 from rapidfuzz.fuzz import ratio
 
 from index.parsing.source import Edit
-from index.parsing.syntax import Node, text
+from index.parsing.syntax import Node, ancestors, text
 from index.parsing.usage import is_variable
 from index.tokens import tokenize
 from worker.contract.clues import Clues, not_exported
 from worker.contract.results import Result
 from worker.contract.site import Site
-from worker.propose.edits.imports import homes_of, standard_homes
+from worker.propose.edits.imports import homes_of, import_missing, standard_homes
 from worker.propose.edits.removed import renamed
 from worker.propose.edits.scope import Surroundings
 from worker.propose.edits.statements import Edits, indent_unit
@@ -27,11 +26,11 @@ _BUILT_IN = {name for kind in (builtins, str, list, dict, set) for name in dir(k
 
 
 def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edits:
-    if target.kind in ("SyntaxError", "IndentationError", "TabError"):
-        yield from _mend_syntax(site)
     if unknown := _UNKNOWN_NAME.search(target.message):
         yield from _respell(site, surroundings, unknown[1], target.message)
         yield from _rename_definition(site, unknown[1])
+    if target.frames[-1:] == ((site.source.path, site.line),):
+        yield from import_missing(surroundings.copy, site, target)
     if imported := re.match(r"from (\S+) import (\w+)", site.code):
         yield from _import_elsewhere(site, surroundings, target, imported[1], imported[2])
     if "'module' object is not callable" in target.message:
@@ -109,23 +108,16 @@ def _spliced(site: Site, node: Node, new: str) -> Edit:
     return site.source.rewrite(site.line, site.source.syntax.splice(site.line, (node, new)))
 
 
-def _mend_syntax(site: Site) -> Edits:
-    source, code = site.source, site.code
-    tokens = tokenize(code)
-    end = tokens[-1].end if tokens else 0
-    for index, token in enumerate(tokens):
-        head, tail = code[: token.start], code[token.end :]
-        last = token.end == end or (index == len(tokens) - 2 and tokens[-1].text == ":")
-        for mark in (":", ")", ",", "]", "}", '"', "'", "(", "):"):
-            yield source.rewrite(site.line, head + token.text + mark + tail), 0.1 if last else 0.01
-        yield source.rewrite(site.line, (head + tail).rstrip()), 0.03 if token.kind == "operator" else 0.002
-        swaps = {"=": ["=="], "==": ["="], ";": [":"], ")": ["]", "}"], "]": [")"], "}": [")"]}.get(token.text, [])
-        for new in swaps + (get_close_matches(token.text, keyword.kwlist, 1) if token.kind == "name" else []):
-            yield source.rewrite(site.line, head + new + tail), 0.1
-    above = next((line for line in range(site.line - 1, 0, -1) if source.line(line).strip()), 1)
-    margin, unit = source.margin(above), indent_unit(site)
-    for new, likelihood in ((margin, 0.2), (margin + unit, 0.15), (margin.removeprefix(unit), 0.1)):
-        yield Edit(site.line, site.line + 1, (new + code,)), likelihood
+def end_iteration(site: Site, target: Result) -> Edits:
+    """An iterator that has run out is no error. No other handler is added, since it would only hide the cause."""
+    statement, source = site.statement, site.source
+    ran_out = "StopIteration" in target.message and "next(" in site.code and (source.path, site.line) in target.frames
+    if ran_out and statement and not source.line(statement.last).endswith(":"):
+        margin, unit = source.margin(statement.first), indent_unit(site)
+        body = (unit + line for line in source.lines[statement.first - 1 : statement.last])
+        leave = "break" if any(ancestors(statement.node, "for_statement", "while_statement")) else "return"
+        lines = (f"{margin}try:", *body, f"{margin}except StopIteration:", margin + unit + leave)
+        yield Edit(statement.first, statement.last + 1, lines), 0.4
 
 
 def reword(site: Site, clues: Clues) -> Edits:

@@ -10,7 +10,7 @@ from itertools import combinations, product
 
 from rapidfuzz.fuzz import ratio
 
-from index.languages import PYTHON, Language
+from index.languages import Language
 from index.parsing.source import Edit
 from index.parsing.syntax import Node, ancestors, is_field, operator_of, text, walk
 from index.parsing.usage import is_variable
@@ -25,7 +25,6 @@ Rewrites = Iterator[tuple[str, float]]
 _TYPES = ("str", "bytes", "int", "float", "list", "tuple", "set", "dict")
 _ATOMS = ("identifier", "attribute", "call", "subscript")
 _OPERATIONS = ("binary_operator", "boolean_operator", "comparison_operator")
-_WIDENED = {"==": "<=", "!=": ">"}
 
 
 @cache
@@ -79,19 +78,22 @@ class Line:
 
     def _filled(self, template: str, node: Node, other: str = "") -> str:
         """Puts the node, and perhaps another operand, into one of the language's templates."""
-        receiver = self._language is not PYTHON and re.match(r"(-|\*|&)\{0\}|\{0\}[.\[]", template)
+        receiver = re.match(r"(-|\*|&)\{0\}|\{0\}[.\[]", template)
         code = f"({text(node)})" if receiver and node.type not in _ATOMS else text(node)
         return self._with(node, template.format(code, other))
 
     def _words(self) -> list[tuple[str, int]]:
         """The line's words and operators, with their offsets."""
-        code = self._site.code
-        if self._language is PYTHON:
-            masked = re.sub(r"""(["']).*?\1|#.*""", lambda match: "_" * len(match[0]), code)
-            return [(each[0], each.start()) for each in re.finditer(r"is not\b|not in\b|\w+|[-+*/%<>=!&|^]+", masked)]
-        # Angle brackets are more often those of a generic type.
+        # Outside a comparison, angle brackets are those of a generic type.
         angles = () if self._of("comparison_operator") else ("<", ">")
-        return [(token.text, token.start) for token in tokenize(code, self._language) if token.text not in angles]
+        found: list[tuple[str, int]] = []
+        for token in (token for token in tokenize(self._site.code, self._language) if token.text not in angles):
+            if found and any(f"{found[-1][0]} {token.text}" in group for group in _alike(self._language)):
+                # Two words make one operator, as in `is not`.
+                found[-1] = (self._site.code[found[-1][1] : token.end], found[-1][1])
+            else:
+                found.append((token.text, token.start))
+        return found
 
     def alike(self) -> Rewrites:
         code, found = self._site.code, self._words()
@@ -108,10 +110,6 @@ class Line:
         for node in self._of("comparison_operator"):
             if template := self._phrases.comparisons.get(operator_of(node)):
                 yield self._with(node, template.format(*map(text, node.named_children))), 1
-            left, right = text(node.named_children[0]), text(node.named_children[-1])
-            if right.isdecimal() and (sign := _WIDENED.get(operator_of(node)[:2])):
-                # One value is singled out, where all up to the next were meant.
-                yield self._with(node, f"{left} {sign} {int(right) + 1}"), 1 if right == "0" else 0.3
 
     def names(self) -> Rewrites:
         for node in filter(is_variable, self._nodes):
@@ -143,13 +141,6 @@ class Line:
             if node.parent and "assignment" in node.parent.type:
                 places = {text(part) for part in walk(node.parent) if part.type == node.type}
                 yield from ((self._with(node, new), _resemblance(text(node), new)) for new in sorted(places)[:12])
-        for call in self._of("call"):
-            function, arguments = call.named_children[0], call.named_children[-1].named_children
-            method = text(function).rpartition(".")[2]
-            if len(arguments) == 2 and (reader := self._phrases.accessors.get(method)):
-                for read, weight in self._around.expressions.items():
-                    if place := re.fullmatch(rf"([\w.]+?)\.{reader}\((.+)\)", read):
-                        yield self._with(call, f"{place[1]}.{method}({place[2]}, {text(arguments[1])})"), 8 * weight
 
     def off_by_one(self) -> Rewrites:
         for node in self._of("integer"):
@@ -215,8 +206,6 @@ class Line:
                 for template, weight in {**self._phrases.wrappers, **suffixed}.items():
                     sides = ((side, template.format(text(side))) for side in node.named_children)
                     yield self._site.source.syntax.splice(self._site.line, *sides), weight
-        for node in self._of("subscript") if self._language is PYTHON else ():
-            yield self._with(node, f"{text(node.named_children[0])}.get({text(node.named_children[-1])})"), 2
 
     def combinations(self) -> Rewrites:
         """A value that should have been bounded by, added to or sliced by another."""
@@ -285,7 +274,7 @@ class Line:
                 for spot in range(positional + 1):
                     share = weight * (0.5 if spot == positional else 0.15) * (new not in given)
                     yield self._with(arguments, f"({', '.join([*given[:spot], new, *given[spot:]])})"), share
-            if positional and self._language is PYTHON:
+            if positional and self._language.keyword_arguments:
                 # An argument that went by position to the wrong parameter.
                 last = arguments.named_children[positional - 1]
                 if (label := text(last).rpartition(".")[2]) in self._around.parameters(call):
@@ -307,7 +296,7 @@ class Line:
                     yield f"{self._site.code}\n{margin}{new},", weight / len(holder.named_children)
 
     def _keywords(self, call: Node, own: list[str]) -> Rewrites:
-        if self._language is not PYTHON:
+        if not self._language.keyword_arguments:
             return
         declared = self._around.parameters(call)
         members = self._around.members.get("self", {})
@@ -341,7 +330,7 @@ class Line:
                         yield self._with(node, f"{test} {both} {inner}"), weight * 2
                     elif subject in used:
                         yield self._with(node, f"{test} {either} {code}"), weight * 2
-                    if check in truth or (self._language is not PYTHON and code == "true"):
+                    if check in truth or code == "true":
                         yield self._with(node, test), weight * (2 if code in ("True", "true") else 0.3)
 
     def statements(self) -> Rewrites:
@@ -353,10 +342,9 @@ class Line:
                 yield from (
                     (f"{name} = {code}", 1 if name in (receiver, *code.split()) else 0.1) for name in self._variables
                 )
-        if (entry := re.fullmatch(r"([\w.]+)\[([^\[\]]+)\] = (.+)", code)) and self._language is PYTHON:
-            yield "{}.setdefault({}, {})".format(*entry.groups()), 0.5
-        if code.startswith("yield ") and self._language is PYTHON:
-            yield code.replace("yield from ", "yield ") if " from " in code else code.replace(" ", " from ", 1), 1
+        for pattern, replacement, weight in self._phrases.rewrites:
+            for found in re.finditer(pattern, code):
+                yield code[: found.start()] + found.expand(replacement) + code[found.end() :], weight
         for node in self._of("return_statement", "result_statement"):
             end = ";" * text(node).endswith(";")
             for new, weight in {**dict.fromkeys(self._phrases.empties, 0.1), **self._variables}.items():

@@ -6,11 +6,12 @@ import sys
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import PurePosixPath
 
-from index.languages import PYTHON
+from index.parsing.importing import place_import
 from index.parsing.source import Edit, Source
-from index.parsing.syntax import Statement, first_line, last_line, text, walk
+from index.parsing.syntax import Node, Statement, first_line, last_line, text, walk
 from index.parsing.usage import is_variable
 from worker.contract.clues import not_exported
 from worker.contract.results import Result
@@ -20,22 +21,54 @@ from worker.workspace.copy import WorkingCopy
 
 _USUAL_MODULES = (
     "typing collections collections.abc itertools functools pathlib dataclasses datetime decimal fractions enum math "
+    "json random time tempfile types warnings hashlib base64 "
     "contextlib copy operator io abc os.path textwrap heapq bisect string urllib.parse statistics uuid"
 )
 _MOST_USERS = 4
+_MOST_FILES = 2000
 
 
 def import_missing(copy: WorkingCopy, site: Site, target: Result) -> Edits:
-    undefined = re.search(r"(?:NameError: name|: Name|[Uu]ndefined name) \W(\w+)\W", target.message)
-    if not undefined or site.source.language is not PYTHON or target.frames[-1:] != ((site.source.path, site.line),):
+    """For Python's NameError, and for a submodule that importing its package does not load."""
+    if undefined := re.search(r"NameError: name \W(\w+)\W", target.message):
+        yield from import_name(copy, site, undefined[1])
+    elif (lacking := not_exported(target.message)) and (module := ".".join(lacking)) in site.code:
+        yield _add(site.source, "", module), 0.3
+
+
+def import_name(copy: WorkingCopy, site: Site, name: str) -> Edits:
+    """From the standard library, from the file that defines the name, or as another of the project's files does it."""
+    edits = (_module_imports if site.source.language.dotted_imports else _written_imports)(copy, site, name)
+    yield from ((edit, 0.7 / rank**2) for rank, edit in enumerate(islice(dict.fromkeys(edits), 5), 1))
+
+
+def _written_imports(copy: WorkingCopy, site: Site, name: str) -> Iterator[Edit]:
+    source, language = site.source, site.source.language
+    paths = sorted(path for path in copy.snapshot.files if path.endswith(language.suffixes))[:_MOST_FILES]
+    texts = {path: copy.snapshot.read(path).decode(errors="replace") for path in (source.path, *paths)}
+    lines = [line.format(name) for line, names in language.phrases.imports.items() if name in names.split()]
+    lines += language.import_statements(name, source.path, texts)
+    # Where an import holds no relative path, another file's can be copied.
+    copied = re.compile(rf"(?m)^(?:import |use )(?:static )?\S*[.:/\"]{name}\W?(?=\r?$)")
+    lines += (line for text in texts.values() if name in text for line in copied.findall(text))
+    return (place_import(source, line) for line in lines)
+
+
+def _module_imports(copy: WorkingCopy, site: Site, name: str) -> Iterator[Edit]:
+    source = site.source
+    imports = (each for each in source.syntax.statements if each.node.type.startswith("import"))
+    if own := [each for each in imports if name in re.findall(source.language.imported, text(each.node))]:
+        # An import that is kept from the top may be slow or circular, so another function repeats it for itself.
+        if own[0].function and site.statement and (function := site.statement.function):
+            yield _import_within(source, function, own[0])
         return
-    name = undefined[1]
-    if name == PurePosixPath(site.source.path).stem or re.search(rf"import .*\b{name}\b", "\n".join(site.source.lines)):
-        # A module does not import itself, and a name that is imported somewhere is kept from the top for a reason.
-        return
-    homes = homes_of(copy, site.source, name)
-    for rank, (module, _) in enumerate(homes.most_common(5)):
-        yield _add(site.source, module, name), 0.7 / (rank + 1) ** 2
+    for module, _ in homes_of(copy, source, name).most_common():
+        yield _add(source, module, name)
+    for path in sorted(path for path in copy.snapshot.files if path.endswith(source.language.suffixes)):
+        for module, aliased in re.findall(
+            rf"(?m)^(?:from (\w\S*) )?import ([\w.]+ as {name})\b", copy.snapshot.read(path).decode(errors="replace")
+        ):
+            yield _add(source, module, aliased)
 
 
 def export_missing(copy: WorkingCopy, site: Site, target: Result) -> JointEdits:
@@ -60,11 +93,17 @@ def defer_import(site: Site, target: Result) -> JointEdits:
     for function in (each.node for each in source.syntax.statements if not each.function):
         body = function.child_by_field_name("body") if function.type == "function_definition" else None
         if body and any(is_variable(node) and text(node) in names for node in walk(body)):
-            opening = next(node for node in body.named_children if not re.match("[rRuU]?[\"']", text(node)))
-            spot = first_line(opening)
-            moved = [source.margin(spot) + line for line in source.lines[statement.first - 1 : statement.last]]
-            edits.append(Edit(spot, spot, (*moved, *[""] * ("import" not in opening.type))))
+            edits.append(_import_within(source, function, statement))
     yield edits, 0.5 if len(edits) <= _MOST_USERS else 0.05
+
+
+def _import_within(source: Source, function: Node, statement: Statement) -> Edit:
+    """Repeats the import at the start of the function, below its docstring."""
+    body = (function.child_by_field_name("body") or function).named_children
+    opening = next((node for node in body if not re.match("[rRuU]?[\"']", text(node))), body[-1])
+    spot, margin = first_line(opening), source.margin(statement.first)
+    lines = [source.margin(spot) + source.line(number).removeprefix(margin) for number in statement.lines]
+    return Edit(spot, spot, (*lines, *[""] * ("import" not in opening.type)))
 
 
 def _list_as_public(source: Source, name: str) -> Iterator[Edit]:
@@ -96,16 +135,26 @@ def homes_of(copy: WorkingCopy, source: Source, name: str) -> Counter[str]:
     homes: Counter[str] = Counter({"": 2} if name in sys.stdlib_module_names else {})
     homes.update(standard_homes(name))
     relative = any(line.startswith("from .") for line in source.lines)
-    for path in sorted(path for path in copy.snapshot.files if path.endswith(".py") and path != source.path):
+    for path in sorted(
+        path for path in copy.snapshot.files if path.endswith(source.language.suffixes) and path != source.path
+    ):
         content = copy.snapshot.read(path).decode(errors="replace")
+        neighbour = PurePosixPath(path).parent == PurePosixPath(source.path).parent
+        file = PurePosixPath(path).with_suffix("")
+        packages = (
+            [part.name for part in file.parents if f"{part}/__init__.py" in copy.snapshot.files]
+            if name in content or name == file.name
+            else []
+        )
+        if name == file.name and not copy.is_test(path):
+            homes["." if relative and neighbour else ".".join(packages[::-1])] += 2
         if name not in content:
             continue
-        neighbour = PurePosixPath(path).parent == PurePosixPath(source.path).parent
         imported = re.findall(rf"^(?:from (\S+) )?import (?:\w+, )*{name}\b(?! as|\.)", content, re.MULTILINE)
         homes.update({module: 3 for module in imported if neighbour or not module.startswith(".")})
-        if not copy.is_test(path) and re.search(rf"^((def|class) {name}\b|{name}( ?:.*)? =)", content, re.MULTILINE):
-            file = PurePosixPath(path).with_suffix("")
-            packages = [part.name for part in file.parents if f"{part}/__init__.py" in copy.snapshot.files]
+        if not copy.is_test(path) and re.search(
+            rf"^((async def|def|class) {name}\b|{name}( ?:.*)? =)", content, re.MULTILINE
+        ):
             parts = [""] if relative and neighbour else packages[::-1]
             homes[".".join([*parts, file.name]).removesuffix(".__init__") or "."] += 4
     return homes

@@ -1,27 +1,24 @@
-"""Slips in literals: a template written as a plain string, a wrong or misspelt text, a list that lacks a word."""
+"""Slips in literals: a template written as a plain string, a wrong text, a list that lacks a word or a comma."""
 
 import re
+from collections import defaultdict
 from difflib import get_close_matches
 
-from index.languages import PYTHON
 from index.parsing.source import Edit
-from index.parsing.syntax import first_line, last_line, text, walk
+from index.parsing.syntax import Node, first_line, last_line, text, walk
+from index.parsing.usage import lost_commas
 from index.tokens import tokenize
 from worker.contract.clues import Clues
 from worker.contract.site import Site
 from worker.propose.edits.statements import Edits
 
-_UNFILLED = re.compile(r"""["'].*\{[A-Za-z_][^{}]*\}""")
-_PLAIN_TEMPLATE = re.compile(r"""(["'])([^"'`]*\$\{\w[^"'`]*)\1""")
 _SIMPLE_TEXT = re.compile(r"""(["'])([^"'\\]*)\1""")
 _MIRRORED = str.maketrans("()[]{}<>", ")(][}{><")
 
 
 def edit_literals(site: Site, clues: Clues) -> Edits:
-    if site.source.language is PYTHON:
-        yield from _fill_in(site)
-    elif "${" in site.code:
-        yield site.source.rewrite(site.line, _PLAIN_TEMPLATE.sub(r"`\2`", site.code)), 0.4
+    yield from _fill_in(site)
+    yield from _add_comma(site)
     yield from _add_word(site, clues)
     yield from _retype(site, clues)
 
@@ -50,20 +47,27 @@ def _retype(site: Site, clues: Clues) -> Edits:
 
 def _fill_in(site: Site) -> Edits:
     """Every piece of the statement gets its prefix at once, since a message is often written over several lines."""
-    statement, source = site.statement, site.source
-    if not statement or ".format" in source.text(statement.first, statement.last):
+    source, statement, template = site.source, site.statement, site.source.language.phrases.template
+    if not template or not statement or ".format" in source.text(statement.first, statement.last):
         return
-    lines = [line.encode() for line in source.lines[statement.first - 1 : statement.last]]
-    pieces = [
-        node
-        for node in walk(statement.node)
-        if node.type == "string" and last_line(node) <= statement.last and _UNFILLED.match(text(node))
-    ]
-    for row, column in (node.start_point for node in reversed(pieces)):
-        line = lines[row + 1 - statement.first]
-        lines[row + 1 - statement.first] = line[:column] + b"f" + line[column:]
-    if any(first_line(node) == site.line for node in pieces):
-        yield Edit(statement.first, statement.last + 1, tuple(line.decode() for line in lines)), 0.4
+    pieces: dict[int, list[tuple[Node, str]]] = defaultdict(list)
+    for node in walk(statement.node):
+        plain = node.type == "string" and first_line(node) == last_line(node) <= statement.last
+        if plain and (new := re.sub(*template, text(node))) != text(node):
+            pieces[first_line(node)].append((node, new))
+    if site.line in pieces:
+        lines = range(min(pieces), max(pieces) + 1)
+        spliced = (source.margin(line) + source.syntax.splice(line, *pieces[line]) for line in lines)
+        yield Edit(lines.start, lines.stop, tuple(spliced)), 0.4
+
+
+def _add_comma(site: Site) -> Edits:
+    source = site.source
+    found = lost_commas(site.statement) if site.statement else []
+    for node, likelihood in found:
+        row, column = node.end_point
+        line = source.lines[row].encode()
+        yield Edit(row + 1, row + 2, ((line[:column] + b"," + line[column:]).decode(),)), likelihood / len(found)
 
 
 def _add_word(site: Site, clues: Clues) -> Edits:

@@ -111,10 +111,8 @@ def _modifiers(site: Site, remark: Remark) -> Edits:
     if not leading or not declaring or {"import", "constant", "class", "field"}.intersection(remark.words):
         return
     present, against = leading[1].split(), remark.unwanted or bool({"not", "why", "don't"}.intersection(remark.words))
-    if (
-        re.search(r"package (pr|sc|vis|lev|loc|acc)|default (acc|vis)|be package", " ".join(remark.words))
-        and site.source.language.name == "java"
-    ):
+    default_access = site.source.language.phrases.default_access
+    if default_access and re.search(default_access, " ".join(remark.words)):
         wanted = [word for word in present if word not in _ACCESS]
     elif missing := [word for word in named if word not in present]:
         displaced = _ACCESS if missing[-1] in _ACCESS else ()

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from index.edits.fillings import Scope
-from index.languages import PYTHON
 from index.parsing.source import Source
 from index.parsing.syntax import Node, ancestors, first_line, is_field, text, walk
 from index.parsing.usage import is_bound, is_variable, unread
@@ -48,14 +47,6 @@ def _class_of(node: Node) -> Node | None:
     return next(ancestors(node, "class_definition"), None)
 
 
-def _imported(statement: Node, source: Source) -> list[str]:
-    if source.language is not PYTHON:
-        return re.findall(r"\b(\w+)\s*(?:[,;}]|from\b)", text(statement))
-    parts = [part for part in statement.named_children if part.type in ("dotted_name", "aliased_import")]
-    parts = [part for part in parts if not is_field(part, "module_name")]
-    return [text(part.child_by_field_name("alias") or part).partition(".")[0] for part in parts]
-
-
 @lru_cache(maxsize=64)
 def _file_wide(source: Source) -> tuple[Counter[str], dict[str, Counter[str]], Counter[str], Counter[str]]:
     names: Counter[str] = Counter()
@@ -78,7 +69,7 @@ def _file_wide(source: Source) -> tuple[Counter[str], dict[str, Counter[str]], C
             owner = node.parent and _class_of(node.parent)
             (members[phrases.receiver] if owner else names)[text(node.child_by_field_name("name"))] += 1
         elif node.type.startswith("import"):
-            names.update(_imported(node, source))
+            names.update(re.findall(source.language.imported, text(node)))
         elif node.named_children and (left := node.named_children[0].child_by_field_name("left")):
             (members[phrases.receiver] if _class_of(node) else names)[text(left)] += left.type == "identifier"
     if phrases.bare_members:
@@ -102,7 +93,7 @@ def survey(copy: WorkingCopy, site: Site, clues: Clues) -> Surroundings:
     outermost = list(ancestors(function, "function_definition"))[-1] if function else None
     for node in walk(outermost) if outermost else source.syntax.nodes(site.line):
         nearness = 0.4 + 0.6 / (1 + abs(first_line(node) - site.line) / 5)
-        if is_variable(node) and (source.language is PYTHON or text(node) != "_"):
+        if is_variable(node) and text(node) != source.language.discard:
             note(names, text(node), nearness)
             if is_bound(node):
                 note(variables, text(node), 1.0 if first_line(node) <= site.line else 0.3)

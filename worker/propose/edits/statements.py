@@ -7,7 +7,6 @@ from itertools import permutations
 from rapidfuzz import process
 from rapidfuzz.fuzz import ratio
 
-from index.languages import PYTHON
 from index.parsing.source import Edit
 from index.parsing.syntax import Statement, ancestors, last_line, text, walk
 from worker.contract.site import Site
@@ -93,7 +92,7 @@ def _missing(site: Site, statement: Statement, surroundings: Surroundings) -> Ed
     source, variables = site.source, surroundings.variables
     language, end = source.language, _ending(site)
     receiver = language.phrases.receiver
-    words = {"return", "not", "if", "else"} if language is PYTHON else language.keywords | language.builtins
+    words = language.keywords | language.builtins - {receiver}
     options: dict[str, float] = {}
     for other in source.syntax.statements:
         code = source.line(other.first).strip().removesuffix(end)

@@ -1,4 +1,4 @@
-"""Keeps from a compiler what plainly cannot compile."""
+"""Rejects candidates that plainly cannot compile, which saves starting the compiler."""
 
 import re
 from functools import lru_cache
@@ -9,11 +9,8 @@ from index.parsing.nodes import parse
 from index.tokens import tokenize
 from worker.sandbox.snapshot import Snapshot
 
-_DECLARED_NEARBY = ("go", "rust")
-"""Here a variable's name has to stand somewhere else in its folder. Other languages inherit names, or have globals."""
 
-
-class Sieve:
+class Precheck:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._original = lru_cache(maxsize=64)(self._read)
@@ -21,12 +18,12 @@ class Sieve:
     def passes(self, path: str, content: bytes, mending: bool) -> bool:
         """When `mending` a file that does not compile, a candidate has to leave fewer syntax errors than there were."""
         language = language_of(path)
-        if not language or language is PYTHON or path not in self._snapshot.files:
+        if not language or language.parses or path not in self._snapshot.files:
             return True
         errors, lines, names = self._original(path)
         if (left := _syntax_errors(content, path)) and left > errors - mending:
             return False
-        if language.name not in _DECLARED_NEARBY:
+        if not language.declares_nearby:
             return True
         new = "\n".join(line.decode(errors="replace") for line in content.splitlines() if line not in lines)
         texts = ["", *(token.text for token in tokenize(new, language) if token.kind != "string"), ""]
