@@ -7,6 +7,7 @@ import keyword
 import tokenize
 import warnings
 from contextlib import suppress
+from typing import Any
 
 lazy from pyflakes import checker, messages
 
@@ -29,7 +30,7 @@ def _tree(content: bytes) -> ast.Module | None:
 
 def _undefined_names(content: bytes) -> set[str]:
     """Empty for a file that does not parse. After `from x import *`, it holds the names that only that could define."""
-    found = []
+    found: list[Any] = []
     with suppress(RecursionError):
         found = checker.Checker(tree, withDoctest=False).messages if (tree := _tree(content)) else []
     kinds = (messages.UndefinedName, messages.UndefinedLocal, messages.ImportStarUsage)

@@ -14,7 +14,7 @@ _MOST_BYTES = 700_000
 
 def within_reach(snapshot: Snapshot, editable: Callable[[str], Source | None], starts: Iterable[str]) -> list[Source]:
     """These files, then those that they name, and so on, and then any others."""
-    markable = {path: found for path in sorted(snapshot.files) if (found := language_of(path)) and found.marker}
+    markable = {path: own for path in sorted(snapshot.files) if (own := language_of(path)) and own.marker}
     named: dict[str, list[str]] = defaultdict(list)
     for path, language in markable.items():
         folder, name = posixpath.split(posixpath.splitext(path)[0])
