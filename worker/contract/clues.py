@@ -1,11 +1,8 @@
 """The words and values in a failure that hint at where the fault is and what the fix says."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
-
-WORD = re.compile(r"[A-Za-z_]\w+")
 
 
 @dataclass(frozen=True)
@@ -20,8 +17,6 @@ class Clues:
     intent_tokens: frozenset[str]
     """The names in the code that the request quotes."""
     title_words: frozenset[str]
-    newcomers: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    """The branch's new functions and classes that the error names, each with those defined beside it."""
     assertions: int = 0
     """How many the first failing tests hold, which is how much a fix has to get right."""
     numbers: tuple[tuple[int, int], ...] = ()
@@ -35,13 +30,6 @@ def words(name: str) -> frozenset[str]:
     """The parts of a snake-case or camel-case name, less their plural endings."""
     parts = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
     return frozenset(part.lower().removesuffix("s") for part in parts if len(part) > 2) - {"test", "self"}
-
-
-@lru_cache(maxsize=2**16)
-def as_entry(line: str) -> tuple[str, str]:
-    """A line's first word, and the line with a blank wherever that stands, which a listing's lines share."""
-    key = found[0] if (found := WORD.search(line)) else ""
-    return key, WORD.sub(lambda word: "\0" if word[0].lower() == key.lower() else word[0], line) if key else ""
 
 
 def not_exported(message: str) -> tuple[str, str] | None:

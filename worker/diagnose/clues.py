@@ -46,22 +46,10 @@ def read_clues(workspace: Workspace, failure: Failure) -> Clues:
         test_literals=frozenset(token.text for token in tokens if token.kind in ("string", "number")),
         intent_tokens=frozenset(re.findall(r"\w+", " ".join([*remark.terms, *remark.blocks, remark.new_name]))),
         title_words=words(" ".join([intent, *(target.test.rpartition("/")[2] for target in first)])),
-        newcomers=dict(_newcomers(workspace, error_names)),
         assertions=sum(len(_ASSERTION.findall(excerpt.whole)) for excerpt in excerpts),
         numbers=tuple((int(a), int(b)) for a, b in pairs if re.fullmatch(r"\d{1,9} \d{1,9}", f"{a} {b}")),
         rewordings=tuple(tuple(_differences(*pair)) for pair in pairs),
     )
-
-
-def _newcomers(workspace: Workspace, names: frozenset[str]) -> Iterator[tuple[str, frozenset[str]]]:
-    for path in workspace.copy.branch.on_base:
-        source = workspace.copy.editable(path)
-        if (
-            source
-            and (new := names & source.syntax.definitions.keys())
-            and (old := workspace.copy.branch.base_source(path))
-        ):
-            yield from ((name, frozenset(old.syntax.definitions)) for name in new - old.syntax.definitions.keys())
 
 
 @dataclass(frozen=True)

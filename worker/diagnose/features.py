@@ -1,17 +1,17 @@
-"""What speaks for a line being the guilty one."""
+"""The features by which a line is ranked as the place of the fault."""
 
 import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
 
 from index.git import GitError, git
 from index.parsing.source import Source
 from index.parsing.syntax import ancestors, first_line, last_line, text
+from index.parsing.usage import lost_commas
 from index.tokens import spelling
-from worker.contract.clues import Clues, as_entry, not_exported, words
+from worker.contract.clues import Clues, not_exported, words
 from worker.contract.failure import Failure
 from worker.contract.results import Line, file_of
 from worker.diagnose.coverage import Coverage
@@ -22,7 +22,6 @@ Suspects = dict[Line, Features]
 
 _Marks = Iterator[tuple[Line, str, float]]
 _RECENT_COMMITS = 3
-_LEAST_LISTED = 3
 _REASONS = {
     "pointed_at": "pointed at",
     "beside": "next to what was pointed at",
@@ -30,7 +29,7 @@ _REASONS = {
     "frame": "in the traceback",
     "handler": "does not catch the error",
     "lacks_name": "its package lacks a name that the test needs",
-    "unlisted": "lists others like a name that this branch adds",
+    "lost_comma": "holds a string that may have lost its comma",
     "debugging": "looks like debugging",
     "wrong_text": "holds the text that differs",
     "maker": "returned the value that the test compares",
@@ -49,11 +48,10 @@ def reasons(source: Source, line: int, features: Features, coverage: Coverage) -
     return tuple(found)
 
 
-def stated_hints(copy: WorkingCopy, failure: Failure, clues: Clues, coverage: Coverage) -> Suspects:
+def stated_hints(copy: WorkingCopy, failure: Failure) -> Suspects:
     """The lines that the error, the traceback or the branch's diff points at, whether or not a test ran them."""
     hints: Suspects = defaultdict(dict)
-    lacking = (*_packages(copy, failure), *_registers(copy, clues, coverage))
-    for place, name, value in (*_traceback(copy, failure), *_diff(copy), *lacking):
+    for place, name, value in (*_traceback(copy, failure), *_diff(copy), *_packages(copy, failure)):
         hints[place][name] = max(value, hints[place].get(name, 0))
     return dict(hints)
 
@@ -104,19 +102,6 @@ def _packages(copy: WorkingCopy, failure: Failure) -> _Marks:
             yield from (((path, line), "lacks_name", 1) for line in imports[:1])
 
 
-def _registers(copy: WorkingCopy, clues: Clues, coverage: Coverage) -> _Marks:
-    """Lines that list a new definition's neighbours, one to a line and all alike, and leave it out."""
-    listings: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
-    for path, line in coverage.imported if clues.newcomers else ():
-        if source := copy.editable(path):
-            key, shape = as_entry(source.line(line))
-            listings[path, shape][key] = line
-    for ((path, _), members), (name, neighbours) in product(listings.items(), clues.newcomers.items()):
-        if len(members) >= _LEAST_LISTED and len(neighbours & members.keys()) > 1 and name not in members:
-            before = max((member for member in members if member < name), default=min(members))
-            yield (path, members[before]), "unlisted", 1
-
-
 def _diff(copy: WorkingCopy) -> _Marks:
     for path in (*copy.branch.on_base, *copy.branch.added):
         if not (source := copy.editable(path)):
@@ -151,6 +136,8 @@ def _forms(sources: dict[Line, Source], coverage: Coverage) -> _Marks:
         yield place, "length", math.log(min(len(tokens) + 1, 20) / 8)
         yield place, "condition", bool({"if", "elif", "while"}.intersection(tokens))
         yield place, "string", any(token.endswith('"') for token in tokens)
+        if statement and line == statement.first:
+            yield place, "lost_comma", max((chance for _, chance in lost_commas(statement)), default=0)
         yield place, "only_failing", place in coverage.failing and not coverage.passing(source, line)
         if statement and statement.node.type in ("if_statement", "elif_clause") and place in coverage.failing:
             body = statement.node.child_by_field_name("consequence")

@@ -45,7 +45,7 @@ def suspects(workspace: Workspace, failure: Failure, clues: Clues, coverage: Cov
     """Every line that a fix could lie on, with what speaks for it."""
     if at := workspace.request.at:
         return _pointed_at(workspace, at, with_gaps=bool(failure.targets))
-    hints = stated_hints(workspace.copy, failure, clues, coverage)
+    hints = stated_hints(workspace.copy, failure)
     found: Suspects = {}
     for (path, line), failed in coverage.failing.items():
         if source := workspace.copy.editable(path):

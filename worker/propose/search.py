@@ -19,9 +19,8 @@ from worker.propose.edits.diagnostics import follow_compiler
 from worker.propose.edits.errors import end_iteration, follow_error, reword
 from worker.propose.edits.expressions import rewrite_expressions
 from worker.propose.edits.imports import defer_import, export_missing
-from worker.propose.edits.listings import extend_listing
 from worker.propose.edits.literals import edit_literals
-from worker.propose.edits.moves import exchanged, move
+from worker.propose.edits.misplaced import remove_or_move
 from worker.propose.edits.removed import restore_removed
 from worker.propose.edits.repeats import repeated
 from worker.propose.edits.request import follow_request
@@ -142,7 +141,6 @@ def _families(
 ) -> Iterator[tuple[str, JointEdits]]:
     for family, edits in _single_edits(workspace, failure, clues, site, surroundings):
         yield family, (((edit,), estimate) for edit, estimate in edits)
-    yield "exchanges", exchanged(site)
     for target in failure.targets[:1]:
         yield "error", export_missing(workspace.copy, site, target)
         yield "error", defer_import(site, target)
@@ -153,9 +151,8 @@ def _single_edits(
 ) -> Iterator[tuple[str, Edits]]:
     yield from rewrite_expressions(site, surroundings)
     yield from edit_statements(site, surroundings)
-    yield "moves", move(site)
+    yield "misplaced", remove_or_move(site)
     yield "literals", edit_literals(site, clues)
-    yield "listings", extend_listing(site, clues)
     yield "removed", restore_removed(site, workspace.copy.branch.hunks(site.source))
     yield "request", follow_request(site, clues.intent)
     yield "expected", reword(site, clues)

@@ -34,12 +34,6 @@ CASES = {
         "NameError: name 'total' is not defined",
         "    total = 1",
     ),
-    "a table's missing entry": (
-        "KINDS = {\n    'ant': 'ant',\n    'bee': 'bee',\n    'fly': 'fly',\n}\n",
-        2,
-        "KeyError: 'cow'",
-        "    'cow': 'cow',",
-    ),
     "a module called in place of its function": (
         "import copy\n\n\ndef f(rows):\n    return copy(rows)\n",
         5,

@@ -56,17 +56,3 @@ def test_a_circular_import_moves_into_the_function_that_needs_it(tmp_path):
     commit(tmp_path, {"prices.py": "from shop import VAT\n" + prices.format(""), "test_shop.py": test})
     [change] = repair(tmp_path, request(base=base)).fixes[0].changes
     assert change.after.decode() == prices.format("    from shop import VAT\n\n")
-
-
-def test_a_new_function_joins_the_table_that_lists_its_neighbours(tmp_path):
-    table = "import shapes\n\nMEASURES = {\n%s}\n"
-    rows = [f'    "{name}": shapes.{name},\n' for name in ("area", "girth", "height", "width")]
-    test = (
-        "import shapes\nfrom table import MEASURES\n"
-        "def test():\n    for name in dir(shapes):\n"
-        "        assert name[0] == '_' or MEASURES.get(name) is getattr(shapes, name), f'{name} is not listed'\n"
-    )
-    base = commit(tmp_path, {"shapes.py": SHAPES, "table.py": table % "".join(rows[:2] + rows[3:]), "test_t.py": test})
-    commit(tmp_path, {"shapes.py": SHAPES + "\n\ndef height():\n    return 4\n"})
-    [change] = repair(tmp_path, request(base=base)).fixes[0].changes
-    assert change.after.decode() == table % "".join(rows)

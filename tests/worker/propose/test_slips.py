@@ -17,13 +17,11 @@ SLIPS = {
     "both sides of a comparison": ("    return a == b", "    return a.lower() == b.lower()"),
     "an argument's place": ("    return f(b)", "    return f(b=b)"),
     "a statement's place": ("    a.go()\n    b.set()\n    a.set()", "    b.set()\n    a.set()\n    a.go()"),
-    "two results": ("    if a:\n        return 3\n    return b", "    if a:\n        return b\n    return 3"),
-    "two branches": (
-        "    if a:\n        x()\n    elif b:\n        y()",
-        "    if b:\n        y()\n    elif a:\n        x()",
+    "a statement too many": ("    a.go()\n    b.set()", "    b.set()"),
+    "a statement inside a loop": (
+        "    for x in a:\n        x.go()\n        return b",
+        "    for x in a:\n        x.go()\n    return b",
     ),
-    "a reset": ("    n = 0\n    for x in a:\n        n += x", "    for x in a:\n        n = 0\n        n += x"),
-    "no reset": ("    for x in a:\n        n = 0\n        n += x", "    n = 0\n    for x in a:\n        n += x"),
     "an entry that was given": ("    a['k'] = b", "    a.setdefault('k', b)"),
     "where a result goes": ("    a[b] = max(b[0], 1)", "    b[0] = max(b[0], 1)"),
     "a last result": ("    if a:\n        return False", "    if a:\n        return False\n    return True"),
@@ -36,6 +34,6 @@ def test_a_common_slip_is_within_reach_without_history_or_a_model(tmp_path, body
     failure = Failure(Run(), (Result("test_m.py::test", "failed", frames=(("test_m.py", 2),)),))
     with open_workspace(tmp_path, request()) as workspace:
         clues = read_clues(workspace, failure)
-        sites = (Site(workspace.copy.source("m.py"), line, 1, (), True) for line in (2, 3))
+        sites = (Site(workspace.copy.source("m.py"), line, 1, (), True) for line in (2, 3, 4))
         offered = {each.change.after for site in sites for each in propose(workspace, failure, clues, None, site)}
     assert f"def f(a, b):\n{mended}\n".encode() in offered
