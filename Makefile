@@ -49,15 +49,20 @@ lint: .venv/installed
 demo: install
 	$(BIN)/python -m examples.demo
 
-# make bench CLONES=folder CASES=cases.jsonl CASES_PYTHON=env/bin/python [EVERY=1]
+# make bench CLONES=folder [HALF=sealed] [EVERY=1]; with CASES=cases.jsonl CASES_PYTHON=env/bin/python, the small fixes
+HALF ?= open
 EVERY ?= 4
 RESULTS ?= .bench/$(shell git rev-parse --short HEAD)
 REAL = --clones $(CLONES) --cases $(CASES) --python $(CASES_PYTHON)
 bench: install
+ifndef CASES
+	$(BIN)/python -m bench.branches --clones $(CLONES) --half $(HALF) --every $(EVERY) --by sargam,fixer --results $(RESULTS)
+else
 	$(BIN)/python -m bench.repairs --quixbugs $(REAL) --every $(EVERY) --results $(RESULTS)
 	$(BIN)/python -m bench.validation $(REAL) --every 11 --candidates 600 --compared 3
 	$(BIN)/python -m bench.footprint $(REAL)
 	$(BIN)/python -m bench.latency
+endif
 
 soak: tools .venv/installed
 	$(BIN)/python -m bench.soak

@@ -1,4 +1,4 @@
-"""Collects past failures from clones, as `sargam replay` finds them, in the format of the real cases."""
+"""Collects past failures from clones, as `sargam replay` finds them, for fitting the ranker."""
 
 import argparse
 import json
@@ -13,9 +13,9 @@ from pathlib import Path
 from bench.cases import PYTEST_OPTIONS, find_clone
 from index.errors import SargamError
 from worker.contract.project import Project
+from worker.replay.commits import candidates, history
+from worker.replay.failures import confirm
 from worker.contract.request import Request
-from worker.replay.commits import small_fixes
-from worker.replay.failures import with_targets
 
 _PATIENCE = {"new-test": 8, "red-pr": 45}
 """After this many commits in a row without a case, older ones are taken to need an older environment."""
@@ -26,7 +26,7 @@ def collect(repository: str, options: argparse.Namespace) -> None:
     request = Request(Project(test=(str(options.python.absolute()), "-m", "pytest", *PYTEST_OPTIONS)))
     found, misses, tried, began = Counter[str](), Counter[str](), Counter[str](), time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
-        for case in small_fixes(clone):
+        for case in candidates(clone, history(clone), kinds=_PATIENCE):
             wanted = [kind for kind, limit in _PATIENCE.items() if found[kind] < options.most and misses[kind] < limit]
             if not wanted or time.monotonic() - began > options.seconds:
                 break
@@ -35,7 +35,7 @@ def collect(repository: str, options: argparse.Namespace) -> None:
             tried[case.kind] += 1
             misses[case.kind] += 1
             with suppress(SargamError):
-                case = with_targets(case, clone, Path(scratch), request)
+                case = confirm(case, clone, Path(scratch), request)
             if case.targets:
                 found[case.kind] += 1
                 misses[case.kind] = 0

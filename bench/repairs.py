@@ -52,11 +52,16 @@ def run_case(case: Case, options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _sargam(case: Case, checkout: Path, command: Command, line: int, options: argparse.Namespace) -> dict[str, Any]:
+    words = [f"--target={target}" for target in case.targets] + [f"--at={case.path}:{line}"] * options.line_given
+    return sargam_fix(checkout, [*words, *[f"--base={case.base}"] * bool(case.base), "--", *command], options)
+
+
+def sargam_fix(checkout: Path, arguments: list[str], options: argparse.Namespace) -> dict[str, Any]:
+    """The command's report or its crash, from an empty `SARGAM_HOME` beside the checkout."""
     words = [str(Path(sys.executable).with_name("sargam")), "fix", str(checkout), "--json"]
-    words += ["--budget", str(options.budget), "--model", options.model, *(["--base", case.base] * bool(case.base))]
-    words += [f"--target={target}" for target in case.targets] + [f"--at={case.path}:{line}"] * options.line_given
+    words += ["--budget", str(options.budget), "--model", options.model, *arguments]
     environment = {**os.environ, "SARGAM_HOME": str(checkout.with_name("home"))}
-    done = subprocess.run([*words, "--", *command], capture_output=True, text=True, env=environment)
+    done = subprocess.run(words, capture_output=True, text=True, env=environment)
     crashed = done.returncode not in (0, 1) or "Traceback" in done.stderr
     return {"crash": done.stderr[-3000:]} if crashed else {"report": json.loads(done.stdout)}
 
@@ -118,20 +123,25 @@ def summarise(rows: list[dict[str, Any]]) -> None:
         print(f"| {kind} | {' | '.join(map(str, figures))} |")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def common_options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--clones", type=Path, required=True, help="a folder that holds the clones")
-    parser.add_argument("--python", type=Path, required=True, help="the interpreter of the cases' environment")
     parser.add_argument("--results", type=Path, required=True, help="a folder for one JSON file a case")
-    parser.add_argument("--cases", type=Path, help="the real cases, as JSON lines")
-    parser.add_argument("--quixbugs", action="store_true")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--budget", type=float, default=60)
+    parser.add_argument("--every", type=int, default=1, help="run every Nth case only")
+    parser.add_argument("only", nargs="*", help="run only the cases with these ids or kinds")
+    return parser
+
+
+def main() -> None:
+    parser = common_options(__doc__)
+    parser.add_argument("--python", type=Path, required=True, help="the interpreter of the cases' environment")
+    parser.add_argument("--cases", type=Path, help="the real cases, as JSON lines")
+    parser.add_argument("--quixbugs", action="store_true")
     parser.add_argument("--line-given", action="store_true", help="name the guilty line with --at")
     parser.add_argument("--no-history", action="store_true", help="make each checkout a shallow clone")
     parser.add_argument("--plain-loop", action="store_true", help="run the baseline in Sargam's place")
-    parser.add_argument("--every", type=int, default=1, help="run every Nth case only")
-    parser.add_argument("only", nargs="*", help="run only the cases with these ids or kinds")
     options = parser.parse_args()
 
     cases = quixbugs_cases(options.clones) if options.quixbugs else []

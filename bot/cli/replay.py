@@ -5,18 +5,29 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
 from bot.cli.fix import BudgetOption, EnvOption, JsonOption, ModelOption, PathArgument, option, read_request
 from index.errors import SargamError
+from worker.replay.case import Kind
 
 if TYPE_CHECKING:
     from worker.replay.trial import Replayed
 
 _COMMITS_PER_CASE = 20
+_COLUMNS = {
+    "Share of red": "share",
+    "Cases": "cases",
+    "Offered": "offered",
+    "Green": "green",
+    "Within rule": "within_rule",
+    "Author's": "same",
+    "Wrong side": "wrong_side",
+}
 
 
 def replay(
@@ -64,16 +75,20 @@ def replay(
                 _print_case(replayed)
     if as_json:
         rows = [
-            {**asdict(each.case), "same": each.same, "real_diff": each.real_diff, "report": as_data(each.report)}
+            asdict(each.case)
+            | asdict(each.judgement)
+            | {"green": each.green, "real_diff": each.real_diff, "report": as_data(each.report)}
             for each in done
         ]
-        print(json.dumps({"summary": _summary(done), "cases": rows}))
+        print(json.dumps({"summary": {**_summary(done), "kinds": _by_kind(done)}, "cases": rows}))
     elif done:
-        print(*(f"{name:<28}{value}" for name, value in _figures(done).items()), f"\nWritten to {html}", sep="\n")
+        for kind, *cells in _table(done):
+            print(f"{kind:<10}", *map(str.rjust, cells, map(len, _COLUMNS)), sep="  ")
+        print("", *(f"{name:<28}{value}" for name, value in _figures(done).items()), f"\nWritten to {html}", sep="\n")
     else:
         print(
-            "No past failure could be reproduced. Replay needs commits that change up to six lines of one source "
-            "file and turn a test green, and an environment in which those commits' tests still run."
+            "No past failure could be reproduced. Replay needs small commits that turn a test, formatter, linter or "
+            "type checker green, and an environment in which those commits' checks still run."
         )
 
 
@@ -82,13 +97,35 @@ def _summary(done: Sequence[Replayed]) -> dict[str, Any]:
     return {
         "cases": len(done),
         "offered": len(seconds),
-        "same": sum(each.same for each in done),
+        "green": sum(each.green for each in done),
+        "within_rule": sum(each.green and not each.judgement.broken_rule for each in done),
+        "same": sum(each.judgement.same for each in done),
+        "wrong_side": sum(each.judgement.wrong_side for each in done),
         "median_seconds": round(statistics.median(seconds), 1) if seconds else None,
     }
 
 
+def _by_kind(done: Sequence[Replayed]) -> dict[str, dict[str, Any]]:
+    """A bug whose test came with its fix was never a red commit, so it has no share."""
+    red = sum(each.case.kind != "new-test" for each in done)
+    groups = {kind: [each for each in done if each.case.kind == kind] for kind in get_args(Kind)}
+    return {
+        kind: {"share": None if kind == "new-test" else round(len(own) / red, 3), **_summary(own)}
+        for kind, own in groups.items()
+        if own
+    }
+
+
+def _table(done: Sequence[Replayed]) -> list[list[str]]:
+    rows = [["Kind", *_COLUMNS]]
+    for kind, figures in _by_kind(done).items():
+        figures["share"] = f"{figures['share']:.0%}" if figures["share"] else "-"
+        rows.append([kind, *(str(figures[key]) for key in _COLUMNS.values())])
+    return rows
+
+
 def _figures(done: Sequence[Replayed]) -> dict[str, str]:
-    cases, offered, same, seconds = _summary(done).values()
+    cases, offered, same, seconds = itemgetter("cases", "offered", "same", "median_seconds")(_summary(done))
     return {
         "Past failures": str(cases),
         "Fixes offered": str(offered),
@@ -101,7 +138,13 @@ def _figures(done: Sequence[Replayed]) -> dict[str, str]:
 
 
 def _verdict(replayed: Replayed) -> str:
-    return "the author's fix" if replayed.same else "another fix" if replayed.report.fixes else "no fix"
+    if not replayed.report.fixes:
+        return "no fix"
+    if rule := replayed.judgement.broken_rule:
+        return f"a wrong fix: it {rule}"
+    if not replayed.green:
+        return "a fix that stays red"
+    return "the author's fix" if replayed.judgement.same else "another fix"
 
 
 def _print_case(replayed: Replayed) -> None:
@@ -110,9 +153,9 @@ def _print_case(replayed: Replayed) -> None:
     from bot.cli.report import plain, print_diff
 
     console, case, report = Console(soft_wrap=True, highlight=False), replayed.case, replayed.report
-    console.print(plain(f"{case.fix[:8]} {case.title}", "bold"))
+    console.print(plain(f"{case.fix[:8]} {case.title} ({case.kind})", "bold"))
     console.print(f"{_verdict(replayed).capitalize()}, after {report.stats.seconds:.1f} s")
-    if report.fixes and not replayed.same:
+    if report.fixes and not replayed.judgement.same:
         console.print("Ours", style="bold")
         print_diff(console, report.fixes[0].diff)
         console.print("The author's", style="bold")
@@ -125,4 +168,5 @@ def _page(name: str, done: Sequence[Replayed]) -> str:
     from jinja2 import Template
 
     template: Template = Template(Path(__file__).with_name("replay.html").read_text("utf-8"), autoescape=True)
-    return template.render(name=name, figures=_figures(done), cases=[(each, _verdict(each)) for each in done])
+    cases = [(each, _verdict(each)) for each in done]
+    return template.render(name=name, figures=_figures(done), table=_table(done), cases=cases)

@@ -1,99 +1,147 @@
-"""Lists the commits that may have fixed a failure: small changes to one source file."""
+"""Lists the commits that may have turned a check green, from git alone."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import get_args
 
 from index.git import GitError, git
 from index.languages import language_of
-from worker.replay.case import Case
+from worker.replay.case import Case, Kind
+from worker.replay.checkers import named_checkers
+from worker.replay.likeness import differs_only_in_layout, same_program
 from worker.workspace.copy import is_test_path
 
-_LARGEST_FIX = 6
+_MOST_LINES, _MOST_FILES = 80, 6
+_SMALL_FIX = 6
 """In lines, added or removed."""
 
 _REFS = ("HEAD", "--branches", "--remotes", "--glob=refs/pull/*/head")
 _SITTING_SECONDS = 6 * 3600
 _LONGEST_BRANCH = 30
 _MOST_TEST_FILES = 4
-_MENDING = re.compile(r"fix|test|typo|oops|bug|brok|fail|error|correct|miss|forg[eo]t|wrong|revert|restore", re.I)
+_MENDING = r"fix|test|typo|oops|bug|brok|fail|error|correct|miss|forg[eo]t|wrong|revert|restore"
+_TIDYING = r"lint|\bci\b|ruff|style|pre-?commit|checks?\b|"
+SUBJECTS: dict[Kind, str] = {
+    "format": _TIDYING + r"format|fmt|black|isort|prettier|space|indent",
+    "lint": _TIDYING + r"flake|pep ?8|standard|unused|import",
+    "types": r"lint|\bci\b|typ(e|ing)|mypy|\btsc?\b|annotat",
+    "stale-test": _MENDING,
+    "red-pr": _MENDING,
+    "wide": _MENDING,
+}
+"""What the subject of a commit says, if it mends that kind of red."""
+_PROSE = re.compile(r"\.(md|mdx|rst|adoc)$|(^|/)(change|news|history|authors)[^/.]*(\.txt)?$", re.I)
 _HOLDS_TESTS = re.compile(r"((?<!conf)test|spec)[^/]*$|(^|/)(tests?|spec|__tests__)/[^/]+\.([cm]?[jt]sx?|rs)$", re.I)
 """By its name or, for Node and Cargo, by lying directly in the folder of tests."""
-_BATCH = 500
 
 
 @dataclass(frozen=True)
-class _Commit:
+class Commit:
+    name: str
     parents: list[str]
     author: str
     time: int
     title: str
+    base: str = ""
 
 
-def small_fixes(clone: Path, folder: str = ".") -> Iterator[Case]:
-    """Newest first, on any branch or fetched pull request, and without their targets."""
+def history(clone: Path) -> Iterator[Commit]:
+    """Newest first, on any branch or fetched pull request, merges apart."""
     rows = (row.split("\0") for row in git(clone, "log", "--format=%H%x00%P%x00%ae%x00%at%x00%s", *_REFS).split("\n"))
-    commits = {name: _Commit(parents.split(), who, int(time or 0), title) for name, parents, who, time, title in rows}
+    commits = {name: Commit(name, up.split(), who, int(time or 0), title) for name, up, who, time, title in rows}
     mainline = set(git(clone, "rev-list", "--first-parent", "HEAD").split())
-    names = [name for name, commit in commits.items() if len(commit.parents) == 1]
+    return (replace(each, base=_base(each, commits, mainline)) for each in commits.values() if len(each.parents) == 1)
+
+
+def candidates(
+    clone: Path, commits: Iterable[Commit], folder: str = ".", kinds: Collection[Kind] = get_args(Kind)
+) -> Iterator[Case]:
+    """Each case that a commit may turn out to be, the cheapest check first, and without its targets."""
     seen = set()
-    for start in range(0, len(names), _BATCH):
-        for name, files in _changed_files(clone, names[start : start + _BATCH]):
-            sources = [path for path in files if language_of(path) and not is_test_path(path)]
-            if len(sources) != 1 or files[sources[0]] != "M" or not PurePosixPath(sources[0]).is_relative_to(folder):
-                continue
-            overlay = tuple(path for path, letter in files.items() if is_test_path(path) and letter != "D")
-            commit = commits[name]
-            case = Case("new-test", commit.parents[0], name, sources[0], commit.title, None, overlay)
-            base = _base(name, commits, mainline)
-            if not _holding_tests(overlay) and (base == case.head or not _MENDING.search(commit.title)):
-                continue
-            # A partial clone may lack the file.
-            with suppress(GitError):
-                before, after = (Counter(version.splitlines()) for version in case.versions(clone))
+    for commit in commits:
+        # A partial clone may lack the files.
+        with suppress(GitError):
+            for case in _cases_of(clone, commit, folder, kinds):
                 # Rebasing and squashing leave copies of one fix.
-                change = (case.path, frozenset(before - after), frozenset(after - before))
-                if change not in seen and max((before - after).total(), (after - before).total()) <= _LARGEST_FIX:
+                change = (case.check, *((path, *map(frozenset, _lines(case, clone, path))) for path in case.paths))
+                if case.kind in kinds and case.select and change not in seen:
                     seen.add(change)
-                    if (case := _with_tests(clone, case, base)).select:
-                        yield case
+                    yield case
 
 
-def _changed_files(clone: Path, names: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each commit's files, with git's letter for what befell them."""
-    options = ("--stdin", "-r", "-z", "--no-renames", "--format=%x01%H")
-    for entry in git(clone, "diff-tree", *options, stdin="\n".join([*names, ""]).encode()).split("\x01")[1:]:
-        found = re.findall(r":\d+ \d+ \w+ \w+ (\w)\0([^\0]+)", entry)
-        yield entry.partition("\0")[0], {path: letter for letter, path in found}
+def _cases_of(clone: Path, commit: Commit, folder: str, kinds: Collection[Kind]) -> Iterator[Case]:
+    head = commit.parents[0]
+    hinted = {kind for kind in kinds if commit.base != head and re.search(SUBJECTS.get(kind, "$^"), commit.title, re.I)}
+    if not hinted and "new-test" not in kinds:
+        return
+    listing = git(clone, "diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", head, commit.name)
+    letters = {path: letter for letter, path in re.findall(r":\d+ \d+ \w+ \w+ (\w)\0([^\0]+)", listing)}
+    tests = tuple(path for path in letters if is_test_path(path) and not path.startswith("."))
+    sources = tuple(path for path in letters if language_of(path) and not is_test_path(path))
+    if not (paths := sources + tests) or not all(
+        PurePosixPath(path).is_relative_to(folder) for path in sources or tests
+    ):
+        return
+    case = Case("wide", head, commit.name, paths[0], commit.title, commit.base, paths=paths)
+    kept = tuple(path for path in paths if letters[path] != "D")
+    lines = sum(int(added) + int(removed) for added, removed in re.findall(r"\0(\d+)\t(\d+)\t", listing))
+    # Where settings change too, they may be what turned the check green.
+    fits = lines <= _MOST_LINES and len(letters) <= _MOST_FILES and all(map(_PROSE.search, letters.keys() - paths))
+
+    if fits and hinted & {"format", "lint", "types"}:
+        for checker in named_checkers(clone, head, folder):
+            files = tuple(path for path in kept if path.endswith(checker.suffixes) and letters[path] != "A")
+            if checker.kind in hinted and (
+                checker.kind != "format"
+                or all(differs_only_in_layout(path, *case.versions(clone, path)) for path in paths)
+            ):
+                yield replace(case, kind=checker.kind, select=files, check=tuple(checker.check.split()))
+
+    overlay = tuple(path for path in tests if path in kept)
+    if len(sources) == 1 and letters[case.path] == "M" and max(map(Counter.total, _lines(case, clone))) <= _SMALL_FIX:
+        case = replace(case, kind="red-pr", paths=sources)
+        if _holding_tests(overlay):
+            case = replace(case, kind="new-test", base=None, overlay=overlay)
+    elif not fits or (sources and tests):
+        return
+    elif tests:
+        case = replace(case, kind="stale-test")
+    wanted = case.kind in (kinds if case.overlay else hinted)
+    if wanted and not all(same_program(path, *case.versions(clone, path)) for path in case.paths):
+        yield replace(case, select=_holding_tests(overlay) or tests_near(clone, case))
 
 
-def _with_tests(clone: Path, case: Case, base: str) -> Case:
-    """The tests that came with the fix or, if none did, those that its branch changed or that bear its file's name."""
-    if select := _holding_tests(case.overlay):
-        return replace(case, select=select)
-    changed = git(clone, "diff", "--name-only", "-z", "--no-renames", "--diff-filter=d", base, case.head).split("\0")
+def _lines(case: Case, clone: Path, path: str = "") -> tuple[Counter[bytes], Counter[bytes]]:
+    """Those that the fix removes from a file, and those that it adds."""
+    before, after = (Counter(version.splitlines()) for version in case.versions(clone, path))
+    return before - after, after - before
+
+
+def tests_near(clone: Path, case: Case) -> tuple[str, ...]:
+    """The test files that the branch changed, or that bear the name of the fix's file."""
+    options = ("--name-only", "-z", "--no-renames", "--diff-filter=d")
+    changed = git(clone, "diff", *options, case.base or case.head, case.head).split("\0")
     stem = PurePosixPath(case.path).stem.strip("_").lower()
     listed = git(clone, "ls-tree", "-r", "-z", "--name-only", case.head).split("\0")
     namesakes = [file for file in listed if stem in PurePosixPath(file).stem.lower()]
-    select = _holding_tests((*changed, *namesakes)) or _holding_tests(tuple(listed))
-    return replace(case, kind="red-pr", base=base, overlay=(), select=select)
+    return _holding_tests((*changed, *namesakes)) or _holding_tests(listed)
 
 
-def _holding_tests(paths: tuple[str, ...]) -> tuple[str, ...]:
+def _holding_tests(paths: Iterable[str]) -> tuple[str, ...]:
     code = (path for path in dict.fromkeys(paths) if language_of(path) and is_test_path(path))
     return tuple(filter(_HOLDS_TESTS.search, code))[:_MOST_TEST_FILES]
 
 
-def _base(name: str, commits: dict[str, _Commit], mainline: set[str]) -> str:
+def _base(fix: Commit, commits: dict[str, Commit], mainline: set[str]) -> str:
     """Where the fix's branch began or, for commits made on the main line, the author's sitting."""
-    fix = commits[name]
     base = fix.parents[0]
     for _ in range(_LONGEST_BRANCH):
         commit = commits[base]
-        if name in mainline:
+        if fix.name in mainline:
             if len(commit.parents) != 1 or commit.author != fix.author or fix.time - commit.time > _SITTING_SECONDS:
                 break
         elif base in mainline or not commit.parents:

@@ -1,16 +1,18 @@
-"""Finds which tests a past fix turned green, by running them without it and with it."""
+"""Confirms a case by running its check: red on the commit, green with the fix, and not red on the base."""
 
 import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from posixpath import relpath
 
+from worker.contract.project import Command
+from worker.replay.case import Case, lay_out
 from worker.contract.request import Request
-from worker.contract.results import COMMAND, within
-from worker.replay.case import Case
-from worker.replay.likeness import same_program
 from worker.runners.command import check_tests_ran
-from worker.workspace import open_workspace
+from worker.contract.results import COMMAND, within
+from worker.sandbox.sandbox import open_sandbox
+from worker.workspace.copy import open_workspace
 
 
 def request_for(case: Case, clone: Path, folder: Path, request: Request) -> Request:
@@ -21,23 +23,63 @@ def request_for(case: Case, clone: Path, folder: Path, request: Request) -> Requ
     return replace(request, base=case.base, targets=case.targets, variables={**request.variables, "PYTHONPATH": search})
 
 
-def with_targets(case: Case, clone: Path, folder: Path, request: Request) -> Case:
-    """The case with the tests that its fix mends. It has none if nothing fails, or the fix does not help."""
-    before, after = case.versions(clone)
-    if same_program(case.path, before, after):
+def installed(case: Case, clone: Path, request: Request) -> Case | None:
+    """The case with today's copy of its checker, if there is one."""
+    if not case.check:
         return case
-    case.lay_out(clone, folder)
-    with open_workspace(folder, request_for(case, clone, folder, request)) as workspace:
-        seconds = request.budget / 6
-        scope = [relpath(path, request.project.folder) for path in case.select]
-        broken = workspace.suite.first_run(seconds, wanted=(), scope=scope, hang=seconds / 4, import_hang=seconds)
-        check_tests_ran(broken, workspace.suite.command)
-        if not broken.failed or not broken.complete:
-            return case
-        only = broken.failed if all("::" in test for test in broken.failed) else None
-        fixed = workspace.suite.lanes[0].run({case.path: after}, seconds, scope=scope, tests=only, hang=seconds / 4)
-    if broken.failed == [COMMAND]:
-        # What did not compile reports no test of its own.
-        return replace(case, targets=(COMMAND,) * (bool(fixed.passed) and not fixed.failed))
-    mended = (test for test in broken.failed if test not in fixed.failed)
-    return replace(case, targets=tuple(test for test in mended if any(within(each, test) for each in fixed.passed)))
+    places = [clone / request.project.folder, clone]
+    own = [place / name for name in (".venv/bin", "venv/bin", "node_modules/.bin") for place in places]
+    found = shutil.which(case.check[0], path=os.pathsep.join([*map(str, own), request.variables.get("PATH", "")]))
+    if found and Path(found).is_relative_to(clone) and "node_modules" in found:
+        found = relpath(found, places[0])
+    return replace(case, check=(found, *case.check[1:])) if found else None
+
+
+def command_for(case: Case, folder: Path, project: str = ".") -> Command:
+    """The case's own check, on those of its files that the checkout holds. Empty if it holds none."""
+    files = _present(case, folder, project)
+    return (*case.check, *files * ("--noEmit" not in case.check)) if files else ()
+
+
+def confirm(case: Case, clone: Path, folder: Path, request: Request) -> Case:
+    """The case with the failures that its fix mends, and that the base does not have."""
+
+    def run_at(commit: str) -> tuple[list[str], list[str]]:
+        lay_out(clone, folder, commit, case.fix, case.overlay)
+        return run_check(case, folder, request_for(case, clone, folder, request))
+
+    if not (broken := run_at(case.head)[0]):
+        return case
+    failed, passed = run_at(case.fix)
+    # What did not compile reports no test of its own.
+    mended = [COMMAND] * (bool(passed) and not failed) if broken == [COMMAND] else []
+    mended += (test for test in broken if test not in (*failed, COMMAND) and any(within(it, test) for it in passed))
+    inherited = run_at(case.base)[0] if mended and case.base else []
+    return replace(case, targets=tuple(test for test in mended if test not in inherited))
+
+
+def run_check(case: Case, folder: Path, request: Request) -> tuple[list[str], list[str]]:
+    """What fails in the checkout as it stands, and what passes. Both are empty if the check does not finish."""
+    seconds, scope = request.budget / (2 if case.check else 6), _present(case, folder, request.project.folder)
+    if not scope:
+        return [], []
+    if case.check:
+        status, _ = run_command(command_for(case, folder, request.project.folder), folder, request, seconds)
+        return [COMMAND] * bool(status), [COMMAND] * (status == 0)
+    with open_workspace(folder, replace(request, base=None)) as workspace:
+        run = workspace.suite.first_run(seconds, wanted=(), scope=scope, hang=seconds / 4, import_hang=seconds)
+        check_tests_ran(run, workspace.suite.command)
+    return (run.failed, run.passed) if run.complete else ([], [])
+
+
+def run_command(command: Command, folder: Path, request: Request, seconds: float) -> tuple[int | None, str]:
+    """Its exit status in the sandbox, or None if it ran out of time, and the end of its output."""
+    with open_sandbox(folder, request) as sandbox:
+        caches = sandbox.caches(command)
+        process = sandbox.start(command, variables=caches.variables, mounts=caches.mounts, services=False)
+        return process.wait(seconds), process.output
+
+
+def _present(case: Case, folder: Path, project: str) -> list[str]:
+    files = (relpath(path, project) for path in case.select if os.path.lexists(folder / path))
+    return [f"./{file}" if file.startswith("-") else file for file in files]
