@@ -13,9 +13,9 @@ from pathlib import Path
 from bench.cases import PYTEST_OPTIONS, find_clone
 from index.errors import SargamError
 from worker.contract.project import Project
+from worker.contract.request import Request
 from worker.replay.commits import candidates, history
 from worker.replay.failures import confirm
-from worker.contract.request import Request
 
 _PATIENCE = {"new-test": 8, "red-pr": 45}
 """After this many commits in a row without a case, older ones are taken to need an older environment."""

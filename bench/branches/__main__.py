@@ -18,9 +18,9 @@ from bench.branches.rows import HALVES, Row, listing, read_rows
 from bench.cases import find_clone
 from bench.repairs import common_options, fingerprint, is_correct, sargam_fix
 from index.git import GitError
-from worker.sandbox.folders import scratch_folder
 from worker.replay.commits import SUBJECTS
 from worker.replay.judge import apply, judge
+from worker.sandbox.folders import scratch_folder
 
 Result = dict[str, Any]
 
@@ -69,10 +69,11 @@ def _judge(row: Row, clone: Path, checkout: Path, diff: str) -> Result:
     except GitError:
         return {"passing": False, "exact": False, "wrong_side": False, "broken_rule": "does not apply"}
     passing, broken = row.run(row.check, checkout)[0] == 0, judgement.broken_rule
-    # The author's program passes these tests, and a change of layout cannot break them.
+    # Neither the author's own program nor a change of layout can break a test.
     needs_tests = passing and row.tests and not (broken or judgement.same or row.kind == "format")
     if needs_tests and row.run(row.tests, checkout)[0] != 0:
-        broken = "breaks a test"
+        row.check_out(clone, checkout, row.fix)
+        broken = "breaks a test" * (row.run(row.tests, checkout)[0] == 0)
     return {"passing": passing, "exact": judgement.same, "wrong_side": judgement.wrong_side, "broken_rule": broken}
 
 

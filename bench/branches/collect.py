@@ -17,24 +17,29 @@ from bench.branches.pins import checker_at, node_packages, node_tools
 from bench.branches.rows import LATEST, Row, listing, read_rows
 from bench.cases import PYTEST_OPTIONS, find_clone
 from index.git import GitError, git
-from worker.sandbox.folders import scratch_folder
 from worker.replay.case import Case, read
 from worker.replay.checkers import CHECKERS
 from worker.replay.commits import SUBJECTS, Commit, candidates, history, tests_near
 from worker.replay.failures import command_for
 from worker.replay.judge import judge
+from worker.sandbox.folders import scratch_folder
 
 PROJECTS = tomllib.loads(Path(__file__).with_name("projects.toml").read_text())
 
 _TRIED = CACHE / "tried.txt"
-_CHECK_SECONDS = 25
+_CHECK_SECONDS = 45
 _MOST_DESELECTED = 8
+_MOST_SETBACKS = 3
+"""After this many commits whose check never passes, their environment is taken not to suit them."""
 _AS_OF = {2022: "2023-02-01", 2023: "2023-10-01", 2024: "2024-10-01", 2025: "2025-10-01", 9999: LATEST}
 """Commits up to each year share the packages of one day."""
 _MENDS_TESTS = (
     r"(fix|updat|adjust|correct|repair).*\b(tests?|specs?|ci|build)\b",
     r"fail|brok|\bpass|oops|forgot|typo",
 )
+_NOT_MENDING = r"\badd|\bdoc|comment|cover|review|renam|refactor|flaky|windows|\bnames?\b|description"
+_CHECKED = ("format", "lint", "types")
+_ABOUT_CHECKERS = r"lint|mypy|format|typing|types|hint|style|flake8|ruff|pre-?commit"
 _TELLING = {
     "format": (r"format|fmt|black|prettier|isort", r"lint|style"),
     "lint": (r"lint|flake|ruff|standard", r"fix|unused"),
@@ -54,6 +59,7 @@ def likeliest_first(clone: Path, kinds: list[str], since: int) -> list[Commit]:
         parent = commits.get(commit.parents[0])
         if parent and parent.author == commit.author and _year(commit.time) >= since and "[bot]" not in commit.author:
             telling = sum(bool(re.search(pattern, commit.title, re.I)) for pattern in patterns)
+            telling -= bool(re.search(_NOT_MENDING, commit.title, re.I))
             scores[commit.name] = 2 * telling + (60 < commit.time - parent.time < 3600) - (len(commit.title) > 50)
     return [commits[name] for name in sorted(scores, key=lambda name: -scores[name])]
 
@@ -67,9 +73,13 @@ def _test_command(clone: Path, commit: str, language: str) -> tuple[str, ...]:
         return ("python", "-m", "pytest", *PYTEST_OPTIONS[:-2])
     manifest = json.loads(read(clone, commit, "package.json") or "{}")
     named = {*manifest.get("devDependencies", ()), *manifest.get("dependencies", ())}
+    # By default Vite writes its compiled settings to `node_modules`, which the sandbox shows read-only.
+    loader = ["--configLoader=runner"] * any(
+        re.match(r"vitest@[3-9]", each) for each in node_packages(clone, commit, "^vitest$")
+    )
     jest = ("node_modules/.bin/jest",)
     runners = {
-        "vitest": ("node_modules/.bin/vitest", "run", "--coverage.enabled=false"),
+        "vitest": ("node_modules/.bin/vitest", "run", "--coverage.enabled=false", "--no-cache", *loader),
         "jest": (
             *("node", "--experimental-vm-modules") * (manifest.get("type") == "module"),
             *jest,
@@ -118,25 +128,24 @@ def verify(row: Row, case: Case, clone: Path, folder: Path) -> Row | str:
         quicker = ["--tb=no", "--assert=plain"] * ("pytest" in command)
         return row.run([word for word in command if word not in absent] + quicker, folder, _CHECK_SECONDS)
 
-    status, output = run_at(row.head, row.check)
+    status, _ = run_at(row.head, row.check + ["-x"] * ("pytest" in row.check))
     if not status:
         return "green" if status == 0 else "slow"
     if not all((folder / path).exists() for path in case.select):
         return "new test"
     status, after = run_at(row.fix, row.check)
-    stale, red = (set(re.findall(r"(?m)^(?:FAILED|ERROR) (\S+::[^\s\[]+)", each)) for each in (after, output))
-    if status and 0 < len(stale) <= _MOST_DESELECTED and stale < red:
+    stale = set(re.findall(r"(?m)^(?:FAILED|ERROR) (\S+::[^\s\[]+)", after))
+    if status and 0 < len(stale) <= _MOST_DESELECTED:
         # These fail with the real fix too, because of the sandbox or of newer libraries.
         row = replace(row, check=[*row.check, *(f"--deselect={test}" for test in sorted(stale))])
-        status, after = run_at(row.fix, row.check)
-        if status == 0 and not run_at(row.head, row.check)[0]:
+        if not run_at(row.head, row.check)[0]:
             return "green"
+        status, after = run_at(row.fix, row.check)
     if status != 0:
         return f"still red: {after[-900:]!r}"
     if run_at(row.base, row.check)[0] != 0:
         return "red on the base"
-    row.check_out(clone, folder, row.fix)
-    return row if not row.tests or row.run(row.tests, folder, _CHECK_SECONDS / 2)[0] == 0 else replace(row, tests=[])
+    return row
 
 
 def _is_fair(case: Case, clone: Path) -> bool:
@@ -150,19 +159,26 @@ def collect(repository: str, options: argparse.Namespace) -> Iterator[Row]:
     known = [row for row in known if row.repo == repository]
     tried = {fix for fix, kind, *_ in map(str.split, _TRIED.read_text().splitlines()) if kind in options.kinds}
     commits = [each for each in likeliest_first(clone, options.kinds, options.since) if each.name not in tried]
-    began = time.monotonic()
+    began, setbacks = time.monotonic(), Counter[tuple[str, ...]]()
     with scratch_folder() as folder:
         for case in candidates(clone, commits, ".", options.kinds):
             found = Counter(row.kind for row in known)
             if time.monotonic() - began > options.seconds or all(found[kind] >= options.most for kind in options.kinds):
                 break
             attempt = f"{case.fix} {case.kind} {' '.join(case.check)}"
+            if case.kind not in _CHECKED and re.search(_ABOUT_CHECKERS, case.title, re.I):
+                continue
+            case = case if case.check else replace(case, select=case.select[:2])
             alike = any(row.fix == case.fix or (row.base, row.kind) == (case.base, case.kind) for row in known)
             if alike or found[case.kind] >= options.most or not _is_fair(case, clone):
                 continue
             started = time.monotonic()
             try:
-                result = verify(draft(repository, clone, case), case, clone, folder)
+                row = draft(repository, clone, case)
+                if setbacks[setting := (*row.packages, *row.tool, row.as_of)] >= _MOST_SETBACKS:
+                    continue
+                result = verify(row, case, clone, folder)
+                setbacks[setting] += -1 if isinstance(result, Row) else result.startswith(("still red", "slow"))
             except (NotInstalled, GitError) as error:
                 result = f"not set up: {str(error)[-300:]!r}"
             with _TRIED.open("a") as file:

@@ -12,6 +12,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from uv import find_uv_bin
 
+from worker.sandbox.bubblewrap import HOME
 from worker.sandbox.folders import remove_folder
 
 CACHE = user_cache_path("sargam-bench")
@@ -68,7 +69,7 @@ def _install_wheels(folder: Path, packages: Sequence[str], as_of: str, hollow: s
                 remove_folder(site / name)
     if compiled:
         # The sandbox cannot save bytecode. Without -S, the packages' `.pth` files would run.
-        compiling = (folder / "bin/python", "-I", "-S", "-m", "compileall", "-qq", "-x", "/(tests?|pip|setuptools)/")
+        compiling = (folder / "bin/python", "-I", "-S", "-m", "compileall", "-qq", "-x", "/(tests?|pip|setuptools|lexers)/")
         subprocess.run([*compiling, site], stdout=sys.stderr)
 
 
@@ -76,3 +77,5 @@ def _install_node_packages(folder: Path, packages: Sequence[str], as_of: str) ->
     (folder / "package.json").write_text("{}")
     options = ("--ignore-scripts", "--allow-git=none", "--legacy-peer-deps", "--prefer-offline", f"--before={as_of}")
     install("npm", "install", "--prefix", folder, *options, "--", *packages)
+    # Vite must write here, and the sandbox shows packages read-only.
+    (folder / "node_modules/.vite").symlink_to(HOME)

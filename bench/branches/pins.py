@@ -42,7 +42,9 @@ def node_packages(clone: Path, commit: str, pattern: str, own: bool = True) -> l
     wanted = {name: spec for name, spec in manifest.get("devDependencies", {}).items() if re.search(pattern, name)}
     wanted |= manifest.get("dependencies", {}) if own else {}
     majors = {name: re.match(r"[\^~>=]*(0\.\d+|\d+)", spec) for name, spec in sorted(wanted.items())}
-    return [f"{name}@{major[1]}" for name, major in majors.items() if major]
+    packages = [f"{name}@{major[1]}" for name, major in majors.items() if major]
+    # Vitest 0 cannot be kept from writing to `node_modules`.
+    return ["vitest@1" if each.startswith("vitest@0.") else each for each in packages]
 
 
 def node_tools(program: str) -> str:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from bench.branches.environments import environment, search_path
 from index.git import git
+from worker.contract.request import Request
 from worker.replay.case import Case, Kind, lay_out, lend_packages, start_borrowing
 from worker.replay.failures import run_command
-from worker.contract.request import Request
 
 HALVES = ("open", "sealed")
 LATEST = "2026-09-01"
@@ -61,7 +61,10 @@ class Row:
         return {"PATH": search_path(self.environments()), "PYTHONPATH": f"{folder}/src:{folder}"}
 
     def run(self, command: list[str], folder: Path, seconds: float = 120) -> tuple[int | None, str]:
-        return run_command(tuple(command), folder, Request(variables=self.variables(folder)), seconds)
+        own = self.environments()
+        pythons = [(each / "bin/python").resolve().parent.parent for each in own if self.language == "python"]
+        request = Request(variables=self.variables(folder), visible=(*own, *pythons))
+        return run_command(tuple(command), folder, request, seconds)
 
     def as_line(self) -> str:
         return json.dumps(asdict(self)) + "\n"

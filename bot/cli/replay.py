@@ -83,7 +83,7 @@ def replay(
         print(json.dumps({"summary": {**_summary(done), "kinds": _by_kind(done)}, "cases": rows}))
     elif done:
         for kind, *cells in _table(done):
-            print(f"{kind:<10}", *map(str.rjust, cells, map(len, _COLUMNS)), sep="  ")
+            print(f"{kind:<10}", *map(str.rjust, cells, map(len, _COLUMNS), strict=True), sep="  ")
         print("", *(f"{name:<28}{value}" for name, value in _figures(done).items()), f"\nWritten to {html}", sep="\n")
     else:
         print(

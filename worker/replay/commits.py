@@ -95,6 +95,9 @@ def _cases_of(clone: Path, commit: Commit, folder: str, kinds: Collection[Kind])
     if fits and hinted & {"format", "lint", "types"}:
         for checker in named_checkers(clone, head, folder):
             files = tuple(path for path in kept if path.endswith(checker.suffixes) and letters[path] != "A")
+            if checker.kind == "types":
+                # Few projects check the types of their tests.
+                files = tuple(path for path in files if path in sources)
             if checker.kind in hinted and (
                 checker.kind != "format"
                 or all(differs_only_in_layout(path, *case.versions(clone, path)) for path in paths)

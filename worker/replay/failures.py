@@ -7,12 +7,12 @@ from pathlib import Path
 from posixpath import relpath
 
 from worker.contract.project import Command
-from worker.replay.case import Case, lay_out
 from worker.contract.request import Request
-from worker.runners.command import check_tests_ran
 from worker.contract.results import COMMAND, within
+from worker.replay.case import Case, lay_out
+from worker.runners.command import check_tests_ran
 from worker.sandbox.sandbox import open_sandbox
-from worker.workspace.copy import open_workspace
+from worker.workspace import open_workspace
 
 
 def request_for(case: Case, clone: Path, folder: Path, request: Request) -> Request:

@@ -9,8 +9,8 @@ from contextlib import suppress
 from tree_sitter import Node
 
 from index.languages import PYTHON, language_of
-from index.tokens import spelling
 from index.parsing.nodes import parse
+from index.tokens import spelling
 
 _OPTIONAL = (";", ",", "(", ")", '"', "'")
 _GROUPED = re.compile(r"(?<!parenthesized)_expression$|^(arguments|array|block)$")

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from index.corpus import Corpus
 from index.errors import SargamError
-from worker.sandbox.folders import scratch_folder
+from worker.contract.report import Report
+from worker.contract.request import Request
 from worker.models.host import Models
 from worker.repair import repair
 from worker.replay.case import Case, lend_packages, start_borrowing
 from worker.replay.commits import candidates, history
 from worker.replay.failures import command_for, confirm, installed, request_for, run_check
 from worker.replay.judge import Judgement, apply, judge
-from worker.contract.report import Report
-from worker.contract.request import Request
+from worker.sandbox.folders import scratch_folder
 
 
 @dataclass(frozen=True)

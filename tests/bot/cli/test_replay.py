@@ -1,5 +1,6 @@
 import json
 
+from index.git import git
 from tests.projects import BUGGY, FIXED, TESTS, sargam
 from tests.repositories import commit, write
 from tests.toolchains import GO
@@ -52,3 +53,40 @@ def test_a_commit_that_made_the_code_compile_is_a_case(tmp_path):
     commit(tmp_path, {"ages/ages.go": right}, "Fix a typo")
     done = sargam("replay", "--json", "--cases", "1", "--budget", "240", cwd=tmp_path)
     assert [case["same"] for case in json.loads(done.stdout)["cases"]] == [True]
+
+
+def test_every_kind_of_red_commit_is_found_and_reported_with_its_share(tmp_path):
+    root, words = tmp_path / "shop", 'def shout(word: str) -> str:\n    return word.upper() + "!"\n'
+    tests = 'from words import shout\n\n\ndef test_shout():\n    assert shout("a") == "A!"\n'
+    settings = "[tool.ruff.format]\n[tool.mypy]\n"
+    commit(root, {"words.py": words, "test_words.py": tests, "pyproject.toml": settings})
+    mark = words.replace('"!"', "MARK").replace("def", "from marks import MARK\n\n\ndef")
+    branches = {
+        "format": ({"words.py": words.replace(" + ", "+")}, {"words.py": words}, "Format"),
+        "lint": ({"words.py": "import os\n\n\n" + words}, {"words.py": words}, "Lint"),
+        "types": ({"words.py": words.replace("-> str", "-> int")}, {"words.py": words}, "Satisfy mypy"),
+        "stale-test": ({"words.py": words.replace("!", "?")}, {"test_words.py": tests.replace("!", "?")}, "Fix"),
+        "wide": ({"words.py": mark.replace("upper", "lower")}, {"words.py": mark, "marks.py": 'MARK = "!"\n'}, "Fix"),
+        "green": ({"words.py": words + "\n\nLOUD = 1\n"}, {"words.py": words + "\n\nLOUD = 2\n"}, "Fix lint"),
+    }
+    fixes = {}
+    for kind, (red, mended, title) in branches.items():
+        git(root, "checkout", "-q", "-b", kind, "main")
+        commit(root, red)
+        fixes[commit(root, mended, title)] = kind
+    git(root, "checkout", "-q", "main")
+    done = sargam("replay", "--json", "--model", "none", "--budget", "30", "--html", "../page.html", cwd=root)
+    result = json.loads(done.stdout)
+    found = {case["kind"]: fixes[case["fix"]] for case in result["cases"]}
+    assert found == {kind: kind for kind in branches if kind != "green"}
+    assert {kind: row["share"] for kind, row in result["summary"]["kinds"].items()} == dict.fromkeys(found, 0.2)
+    assert '<th scope="row">stale-test</th><td>20%</td><td>1</td>' in (tmp_path / "page.html").read_text()
+
+
+def test_a_failure_that_the_base_had_too_is_no_case(tmp_path):
+    commit(tmp_path, {"ages.py": BUGGY, "test_ages.py": TESTS})
+    git(tmp_path, "checkout", "-q", "-b", "feature")
+    commit(tmp_path, {"README.md": "Ages\n"})
+    commit(tmp_path, {"ages.py": FIXED}, "Fix the tests")
+    git(tmp_path, "checkout", "-q", "main")
+    assert json.loads(sargam("replay", "--json", "--model", "none", cwd=tmp_path).stdout)["cases"] == []
