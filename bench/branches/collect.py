@@ -27,7 +27,7 @@ from worker.sandbox.folders import scratch_folder
 PROJECTS = tomllib.loads(Path(__file__).with_name("projects.toml").read_text())
 
 _TRIED = CACHE / "tried.txt"
-_CHECK_SECONDS = 45
+_CHECK_SECONDS = 90
 _MOST_DESELECTED = 8
 _MOST_SETBACKS = 3
 """After this many commits whose check never passes, their environment is taken not to suit them."""
@@ -60,6 +60,8 @@ def likeliest_first(clone: Path, kinds: list[str], since: int) -> list[Commit]:
         if parent and parent.author == commit.author and _year(commit.time) >= since and "[bot]" not in commit.author:
             telling = sum(bool(re.search(pattern, commit.title, re.I)) for pattern in patterns)
             telling -= bool(re.search(_NOT_MENDING, commit.title, re.I))
+            # Few large fixes say that they mend CI, but those that follow a new test often do.
+            telling += kinds == ["wide"] and bool(re.search(r"\btests?\b", parent.title, re.I))
             scores[commit.name] = 2 * telling + (60 < commit.time - parent.time < 3600) - (len(commit.title) > 50)
     return [commits[name] for name in sorted(scores, key=lambda name: -scores[name])]
 
@@ -137,7 +139,7 @@ def verify(row: Row, case: Case, clone: Path, folder: Path) -> Row | str:
     stale = set(re.findall(r"(?m)^(?:FAILED|ERROR) (\S+::[^\s\[]+)", after))
     if status and 0 < len(stale) <= _MOST_DESELECTED:
         # These fail with the real fix too, because of the sandbox or of newer libraries.
-        row = replace(row, check=[*row.check, *(f"--deselect={test}" for test in sorted(stale))])
+        row = replace(row, check=[*row.check, "--rootdir=.", *(f"--deselect={test}" for test in sorted(stale))])
         if not run_at(row.head, row.check)[0]:
             return "green"
         status, after = run_at(row.fix, row.check)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from posixpath import relpath
@@ -50,12 +51,16 @@ def confirm(case: Case, clone: Path, folder: Path, request: Request) -> Case:
 
     if not (broken := run_at(case.head)[0]):
         return case
-    failed, passed = run_at(case.fix)
-    # What did not compile reports no test of its own.
-    mended = [COMMAND] * (bool(passed) and not failed) if broken == [COMMAND] else []
-    mended += (test for test in broken if test not in (*failed, COMMAND) and any(within(it, test) for it in passed))
-    inherited = run_at(case.base)[0] if mended and case.base else []
-    return replace(case, targets=tuple(test for test in mended if test not in inherited))
+    targets = mended(broken, *run_at(case.fix))
+    inherited = run_at(case.base)[0] if targets and case.base else []
+    return replace(case, targets=tuple(test for test in targets if test not in inherited))
+
+
+def mended(broken: Sequence[str], failed: list[str], passed: list[str]) -> tuple[str, ...]:
+    # A checker, and code that did not compile, report no test of their own.
+    if list(broken) == [COMMAND]:
+        return (COMMAND,) * (bool(passed) and not failed)
+    return tuple(test for test in broken if test not in failed and any(within(each, test) for each in passed))
 
 
 def run_check(case: Case, folder: Path, request: Request) -> tuple[list[str], list[str]]:

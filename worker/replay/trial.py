@@ -13,7 +13,7 @@ from worker.models.host import Models
 from worker.repair import repair
 from worker.replay.case import Case, lend_packages, start_borrowing
 from worker.replay.commits import candidates, history
-from worker.replay.failures import command_for, confirm, installed, request_for, run_check
+from worker.replay.failures import command_for, confirm, installed, mended, request_for, run_check
 from worker.replay.judge import Judgement, apply, judge
 from worker.sandbox.folders import scratch_folder
 
@@ -51,11 +51,9 @@ def replay(clone: Path, request: Request, models: Models | None, most_commits: i
                 tests_run |= not case.check
             except SargamError as error:
                 problems.append(error)
-            # A failure that a repair cannot reproduce in its turn is no case.
-            with suppress(SargamError):
-                if case.targets and (replayed := _repair(case, clone, folder, request, models)):
-                    found.add(case.fix)
-                    yield replayed
+            if case.targets and (replayed := _repair(case, clone, folder, request, models)):
+                found.add(case.fix)
+                yield replayed
     if problems and not tests_run and not found:
         raise problems[0]
 
@@ -69,12 +67,16 @@ def _repair(case: Case, clone: Path, folder: Path, request: Request, models: Mod
     # The user's own corpus and weights have seen the real fix, so each case starts with none.
     with scratch_folder() as home:
         corpus = Corpus.open(f"sqlite:///{home}/corpus.db", home)
-        report = repair(folder, replace(asked, learn=True), corpus.history_of_clone(folder), models)
+        try:
+            report = repair(folder, replace(asked, learn=True), corpus.history_of_clone(folder), models)
+        except SargamError as error:
+            report = Report("error", notes=(str(error),))
         corpus.engine.dispose()
     judgement, green = Judgement(), False
     if report.fixes:
         judgement = judge(case, clone, apply(case, clone, folder, report.fixes[0].diff))
-        failed, passed = run_check(case, folder, request)
-        green = bool(passed) and not set(failed).intersection(case.targets)
-    replayed = Replayed(case, report, case.real_diff(clone), judgement, green)
-    return replayed if report.outcome in ("fixed", "no_fix") else None
+        with suppress(SargamError):
+            green = mended(case.targets, *run_check(case, folder, request)) == case.targets
+    # A failure that comes and goes is no case.
+    steady = report.outcome not in ("passing", "flaky")
+    return Replayed(case, report, case.real_diff(clone), judgement, green) if steady else None
