@@ -69,7 +69,16 @@ def _install_wheels(folder: Path, packages: Sequence[str], as_of: str, hollow: s
                 remove_folder(site / name)
     if compiled:
         # The sandbox cannot save bytecode. Without -S, the packages' `.pth` files would run.
-        compiling = (folder / "bin/python", "-I", "-S", "-m", "compileall", "-qq", "-x", "/(tests?|pip|setuptools|lexers)/")
+        compiling = (
+            folder / "bin/python",
+            "-I",
+            "-S",
+            "-m",
+            "compileall",
+            "-qq",
+            "-x",
+            "/(tests?|pip|setuptools|lexers)/",
+        )
         subprocess.run([*compiling, site], stdout=sys.stderr)
 
 
