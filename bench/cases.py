@@ -1,6 +1,7 @@
 """Lays out benchmark cases as repositories that hold neither the real fix nor any later history."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -8,7 +9,9 @@ from pathlib import Path
 from index.git import git, git_bytes
 from index.parsing.source import Source
 from index.tokens import spelling
+from worker.replay.case import Case as ReplayCase
 from worker.replay.case import commit_all, lay_out, start_repository
+from worker.replay.commits import candidates, history
 
 PYTEST_OPTIONS = ("-o", "addopts=", "-o", "filterwarnings=", "-o", "minversion=", "-o", "pythonpath=src")
 QUIXBUGS_COMMIT = "4257f44b"
@@ -111,3 +114,8 @@ def quixbugs_cases(clones: Path) -> list[Case]:
         )
         for name in names
     ]
+
+
+def small_fixes(clone: Path) -> Iterator[ReplayCase]:
+    """The commits that may have fixed a test in at most six lines of one source file, newest first."""
+    return candidates(clone, history(clone), kinds=("red-pr", "new-test"))

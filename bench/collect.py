@@ -10,11 +10,10 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from bench.cases import PYTEST_OPTIONS, find_clone
+from bench.cases import PYTEST_OPTIONS, find_clone, small_fixes
 from index.errors import SargamError
 from worker.contract.project import Project
 from worker.contract.request import Request
-from worker.replay.commits import candidates, history
 from worker.replay.failures import confirm
 
 _PATIENCE = {"new-test": 8, "red-pr": 45}
@@ -26,7 +25,7 @@ def collect(repository: str, options: argparse.Namespace) -> None:
     request = Request(Project(test=(str(options.python.absolute()), "-m", "pytest", *PYTEST_OPTIONS)))
     found, misses, tried, began = Counter[str](), Counter[str](), Counter[str](), time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
-        for case in candidates(clone, history(clone), kinds=_PATIENCE):
+        for case in small_fixes(clone):
             wanted = [kind for kind, limit in _PATIENCE.items() if found[kind] < options.most and misses[kind] < limit]
             if not wanted or time.monotonic() - began > options.seconds:
                 break

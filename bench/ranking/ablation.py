@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from bench.cases import find_clone, guilty_lines
+from bench.cases import find_clone, guilty_lines, small_fixes
 from bench.ranking.edits import new_test, workspace_of
 from index.corpus import Corpus, History
 from index.errors import SargamError
@@ -28,7 +28,6 @@ from worker.propose.ranking import EditRanker
 from worker.propose.search import propose
 from worker.ranking import log_odds
 from worker.replay.case import Case
-from worker.replay.commits import small_fixes
 from worker.workspace.branch import Branch
 
 _LONGEST_FILE = 1200

@@ -16,7 +16,7 @@ from typing import Any
 
 from rapidfuzz.distance import Indel
 
-from bench.cases import find_clone
+from bench.cases import find_clone, small_fixes
 from index.corpus import Corpus, History
 from index.errors import SargamError
 from index.git import git, git_bytes
@@ -30,8 +30,6 @@ from worker.diagnose.clues import read_clues
 from worker.propose.ranking import EditRanker
 from worker.propose.search import propose
 from worker.replay.case import Case
-from worker.replay.commits import candidates
-from worker.replay.commits import history as commits
 from worker.replay.likeness import same_program
 from worker.workspace.branch import Branch
 from worker.workspace.copy import WorkingCopy
@@ -103,9 +101,7 @@ def gather(repository: str, clone: Path, most: int) -> None:
     with tempfile.TemporaryDirectory() as home:
         history = Corpus.open(f"sqlite:///{home}/db", Path(home)).history_of_clone(clone)
         # Oldest first, so that the history never holds a later commit.
-        for number, case in enumerate(
-            reversed(list(islice(candidates(clone, commits(clone), kinds=("red-pr", "new-test")), most)))
-        ):
+        for number, case in enumerate(reversed(list(islice(small_fixes(clone), most)))):
             with suppress(SargamError, SyntaxError, UnicodeError):
                 if number % 10 == 0:
                     history.learn(clone, case.head, newest=1000)
