@@ -105,6 +105,7 @@ class Language:
     """Captures each name that an import statement binds."""
     import_statements: Callable[[str, str, Mapping[str, str]], Iterable[str]] = lambda *_: ()
     """Takes a name, the path of a file that lacks it, and the project's texts by path."""
+    standard_modules: frozenset[str] = frozenset()
     dotted_imports: bool = False
     """Whether a name is imported from its module's dotted path, which is worked out from the project's packages."""
     inline_tests: bool = False

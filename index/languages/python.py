@@ -4,6 +4,7 @@ import ast
 import builtins
 import io
 import keyword
+import sys
 import tokenize
 import warnings
 from contextlib import suppress
@@ -77,6 +78,7 @@ PYTHON = Language(
     without_code=r"\s*((else|try|finally)\s*:|[)\]},:\s]*)\s*(#.*)?$",
     malformed=r"[x)]x|[(,=.bk][,=]|[=.][):]|[(,=]\.|^b.*[^:(,]$",
     imported=r"(?:\bimport\b|[,(])\s*(?:[\w.]+\s+as\s+)?(\w+)",
+    standard_modules=sys.stdlib_module_names,
     dotted_imports=True,
     traced=True,
     parses=lambda content: _tree(content) is not None,

@@ -1,17 +1,14 @@
 """Edits that a compiler, a type checker or a linter spells out, in any language."""
 
-import posixpath
 import re
-from difflib import get_close_matches
 from itertools import permutations
-
-from rapidfuzz.fuzz import ratio
 
 from index.parsing.source import Edit, Source
 from index.parsing.syntax import first_line
 from index.tokens import tokenize
 from worker.contract.results import COMPILE_ERROR, Result
 from worker.contract.site import Site
+from worker.propose.edits.errors import respell
 from worker.propose.edits.imports import import_name
 from worker.propose.edits.scope import Surroundings
 from worker.propose.edits.statements import Edits
@@ -21,7 +18,6 @@ _UNKNOWN = re.compile(
     r"|does not exist|unresolved|unexpected keyword|undeclared|does not provide|unknown field|must override",
     re.IGNORECASE,
 )
-_SUGGESTED = re.compile(r"(?:[Dd]id you mean|maybe|similar name[^`]*|but does have (?:field|method)) ?\W?(\w+)")
 _UNUSED = re.compile(r"unused|not used|never (used|read)|unreachable", re.IGNORECASE)
 _MISMATCH = re.compile(r"[Ii]ncompatible|not assignable|mismatched|cannot use|cannot be converted")
 _TYPE = re.compile(
@@ -47,7 +43,7 @@ def follow_compiler(site: Site, surroundings: Surroundings, target: Result) -> E
         named = [name for name in dict.fromkeys(re.findall(r"\w+", told[1] if told else "")) if name in own]
         if _UNKNOWN.search(words):
             for name in named[:3]:
-                yield from _respell(site, surroundings, name, words)
+                yield from respell(site, surroundings, name, words)
                 yield from import_name(surroundings.copy, site, name)
         elif _UNUSED.search(words):
             yield from _drop(site, named)
@@ -65,25 +61,6 @@ def _take_help(source: Source, words: str) -> Edits:
                 yield Edit(number, number, (code,)), 0.5
             elif sign in ("+~" if removed else "|~") and source.line(number).strip() not in ("", code.strip()):
                 yield source.rewrite(number, code.strip()), 0.5
-
-
-def _respell(site: Site, surroundings: Surroundings, unknown: str, words: str) -> Edits:
-    source, copy = site.source, surroundings.copy
-    language, folder = source.language, posixpath.dirname(source.path)
-    beside = (copy.source(path) for path in copy.snapshot.files if posixpath.dirname(path) == folder)
-    texts = ("\n".join(each.lines) for each in {*filter(None, beside), *copy.sources_read()})
-    known = {name for text in texts for name in re.findall(r"\w+", text)}
-    known |= {*language.builtins, *language.methods, *language.keywords, *re.findall(r"\w+", language.phrases.alike)}
-    near = {*surroundings.scope.names, *surroundings.scope.attributes}
-    suggested = [name for name in _SUGGESTED.findall(words) if name != unknown]
-    matches = get_close_matches(unknown, near - {unknown}, 3, 0.6) + get_close_matches(
-        unknown, known - {unknown}, 6, 0.6
-    )
-    for rank, name in enumerate(dict.fromkeys(suggested + matches)):
-        likeness = (
-            1 if name in suggested else (ratio(unknown.lower(), name.lower()) / 100) ** (3 if name in near else 8)
-        )
-        yield source.rewrite(site.line, re.sub(rf"\b{unknown}\b", name, site.code)), 0.6 * likeness / (rank + 1) ** 2
 
 
 def _drop(site: Site, named: list[str]) -> Edits:

@@ -2,9 +2,10 @@
 
 import builtins
 import re
-import sys
 from difflib import get_close_matches
 from itertools import product
+from pathlib import PurePosixPath
+from posixpath import dirname
 
 from rapidfuzz.fuzz import ratio
 
@@ -22,12 +23,13 @@ from worker.propose.edits.statements import Edits, indent_unit
 
 _UNKNOWN_NAME = re.compile(r"(?:name|named|attribute|argument|variable|KeyError:) '(?:\w+\.)*(\w+)'")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[sdr]")
-_BUILT_IN = {name for kind in (builtins, str, list, dict, set) for name in dir(kind)} | sys.stdlib_module_names
+_SUGGESTED = re.compile(r"(?:[Dd]id you mean|maybe|similar name[^`]*|but does have (?:field|method)):? ?\W?(\w+)")
 
 
 def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edits:
     if unknown := _UNKNOWN_NAME.search(target.message):
-        yield from _respell(site, surroundings, unknown[1], target.message)
+        yield from respell(site, surroundings, unknown[1], target.message)
+        yield from _requalify(site, surroundings, unknown[1])
         yield from _rename_definition(site, unknown[1])
     if target.frames[-1:] == ((site.source.path, site.line),):
         yield from import_missing(surroundings.copy, site, target)
@@ -37,7 +39,9 @@ def follow_error(site: Site, surroundings: Surroundings, target: Result) -> Edit
         for name in re.findall(r"(?<![.\w])(\w+)\(", site.code):
             is_module = any(re.fullmatch(rf"(from \S+ )?import {name}", line) for line in site.source.lines)
             yield site.source.rewrite(site.line, site.code.replace(f"{name}(", f"{name}.{name}(")), 0.5 * is_module
-    if (caught := re.fullmatch(r"except \(?([\w., ]+?)\)?((?: as \w+)?:)", site.code)) and target.kind in _BUILT_IN:
+    if (caught := re.fullmatch(r"except \(?([\w., ]+?)\)?((?: as \w+)?:)", site.code)) and hasattr(
+        builtins, target.kind
+    ):
         yield (
             site.source.rewrite(site.line, f"except ({caught[1]}, {target.kind}){caught[2]}"),
             0.03 if "NoneType" in target.message else 0.3,
@@ -56,26 +60,32 @@ def _import_elsewhere(site: Site, surroundings: Surroundings, target: Result, mo
         yield site.source.rewrite(site.line, code), 0.5 if gone or home.startswith(module) else 0.1
 
 
-def _respell(site: Site, surroundings: Surroundings, unknown: str, message: str) -> Edits:
+def respell(site: Site, surroundings: Surroundings, unknown: str, message: str) -> Edits:
+    """Puts in what the branch renamed it to, what the message suggests, or a known name that is spelt much the same."""
+    source, copy, language = site.source, surroundings.copy, site.source.language
     word = re.compile(rf"\b{unknown}\b")
     if not word.search(site.code):
         return
-    copy = surroundings.copy
     for name in renamed(copy, unknown):
-        yield site.source.rewrite(site.line, word.sub(name, site.code)), 0.8
-    known = {name for source in copy.sources_read() for name in re.findall(r"\w+", "\n".join(source.lines))}
-    known |= {path.rpartition("/")[2].removesuffix(".py") for path in copy.snapshot.files}
-    near = {*surroundings.scope.names, *surroundings.scope.attributes}
-    matches = get_close_matches(unknown, near - {unknown}, 3, 0.6)
-    matches += re.findall(r"Did you mean: '(\w+)'", message)
-    matches += get_close_matches(unknown, (known | _BUILT_IN) - {unknown}, 8, 0.6)
+        yield source.rewrite(site.line, word.sub(name, site.code)), 0.8
+    beside = (copy.source(path) for path in copy.snapshot.files if dirname(path) == dirname(source.path))
+    sources = {*copy.sources_read(), *filter(None, beside if language.folder_is_module else ())}
+    known = {name for each in sources for name in re.findall(r"\w+", "\n".join(each.lines))}
+    known |= {PurePosixPath(path).stem for path in copy.snapshot.files} | language.standard_modules
+    known |= {*language.builtins, *language.methods, *language.keywords, *re.findall(r"\w+", language.phrases.alike)}
+    near = {*surroundings.scope.names, *surroundings.scope.attributes} - {unknown}
+    suggested = [name for name in _SUGGESTED.findall(message) if name != unknown]
+    matches = [*get_close_matches(unknown, near, 3, 0.6), *suggested, *get_close_matches(unknown, known - {unknown}, 8)]
     # A name that the file defines is spelt rightly, and only used too early.
-    doubt = 0.1 if unknown in site.source.syntax.definitions and message.startswith("NameError") else 1
-    for rank, name in enumerate(dict.fromkeys(matches)):
-        likeness = (ratio(unknown.lower(), name.lower()) / 100) ** (
-            3 if name in near or f"mean: '{name}'" in message else 12
-        )
-        yield site.source.rewrite(site.line, word.sub(name, site.code)), 0.6 * doubt * likeness / (rank + 1)
+    doubt = 0.1 if unknown in source.syntax.definitions and message.startswith("NameError") else 1
+    for rank, name in enumerate(dict.fromkeys(matches), 1):
+        likeness = (ratio(unknown.lower(), name.lower()) / 100) ** (3 if name in near or name in suggested else 10)
+        yield source.rewrite(site.line, word.sub(name, site.code)), 0.6 * doubt * likeness / rank
+
+
+def _requalify(site: Site, surroundings: Surroundings, unknown: str) -> Edits:
+    """The name is spelt rightly, and lacks its owner, has the wrong one, or needs quotes."""
+    word = re.compile(rf"\b{unknown}\b")
     for node in site.source.syntax.nodes(site.line):
         if node.type == "type" and word.search(text(node)) and not set("'\"").intersection(text(node)):
             # The name is imported for type checkers alone, or is defined further down.
