@@ -1,6 +1,7 @@
 """The operator's settings for installing projects' dependencies."""
 
 import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from pydantic import SecretStr
@@ -8,6 +9,7 @@ from pydantic import SecretStr
 from bot.settings import Settings
 from index.errors import SargamError
 from worker.setup.registries import PYPI, Address, Registries
+lazy from worker.setup.locking import open_proxy
 
 
 class SetupSettings(Settings):
@@ -34,6 +36,12 @@ class SetupSettings(Settings):
             no_proxy=self.no_proxy or _usual("no_proxy"),
             ca_bundle=self.ca_bundle,
         )
+
+
+def registry_proxy(folder: Path, inside: Path, credentials: bool = True) -> AbstractContextManager[dict[str, str]]:
+    """A `Request.proxy` that reads these settings only if a lock file needs it."""
+    registries = SetupSettings.load().reachable()
+    return open_proxy(registries if credentials else registries.without_credentials(), folder, inside)
 
 
 def _usual(name: str) -> str:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from bot.action.artifact import FILE, PREFIX, Artifact
@@ -18,6 +19,7 @@ from bot.repairs.carrying import Refused, fix_at_head, moved
 from bot.repairs.targeted import MOST_TARGETS, repair_named
 from bot.reviews import wording
 from bot.reviews.markdown import block
+from bot.setup import registry_proxy
 from bot.store.tables import Outcome
 from bot.variables import passed_on
 from index.corpus import Corpus, History
@@ -94,6 +96,7 @@ def _repair(job: Job, pull: Pull, progress: Callable[[str], None]) -> tuple[Outc
             budget=min(job.inputs.budget or own.budget or Request.budget, _seconds_left(job)),
             variables=variables,
             ports=job.inputs.open_ports,
+            proxy=partial(registry_proxy, credentials=not pull.from_fork),
             learn=True,
             repair_inherited=False,
             progress=progress,

@@ -82,6 +82,7 @@ def fix(
     """Repair failing tests. Exits with 0 for a fix or nothing to fix, 1 for no fix, 2 for bad usage or set-up."""
     from bot.cli.report import print_error, print_json, print_report, status_line
     from bot.settings import Settings
+    from bot.setup import registry_proxy
 
     try:
         if not all(0 < number < 2**16 for number in port or ()):
@@ -98,6 +99,7 @@ def fix(
                 began=_STARTED,
                 ports=tuple(port or ()),
                 sandboxed=not no_sandbox,
+                proxy=registry_proxy,
                 learn=True,
                 progress=progress,
             )

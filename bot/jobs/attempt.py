@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ from worker.contract.report import Report
 from worker.contract.request import Cancelled, Request
 from worker.sandbox.bubblewrap import SYSTEM_PATH
 from worker.setup.environment import Head, prepare
+from worker.setup.locking import open_proxy
 
 PROGRESS_SECONDS = 10
 POLL_SECONDS = 0.3
@@ -100,7 +102,9 @@ class Attempt:
         head = (Head.APPROVED_FORK if self.commanded else Head.FORK) if desk.pull.from_fork else Head.OWN
         cache = service.folder(desk.repository.id) / "environments"
         with prepare(checkout, request, cache, service.registries, head) as environment:
-            yield environment.applied_to(request)
+            registries = service.registries if head is Head.OWN else service.registries.without_credentials()
+            proxy = None if head is Head.FORK else partial(open_proxy, registries)
+            yield replace(environment.applied_to(request), proxy=proxy)
 
     def _offer(
         self, checkout: Path, request: Request, report: Report, history: feedback.WeightedHistory

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -33,6 +33,7 @@ class Project:
     """Run with a fix's files as further arguments, before the final test run."""
     checks: tuple[Command, ...] = ()
     """Those that pass without a fix must pass with it."""
+    fixers: tuple[OwnFixer, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     protected: tuple[str, ...] = ()
     """Glob patterns of paths that a fix never touches, relative to the checkout."""
@@ -98,6 +99,14 @@ class _Table(BaseModel):
     )
 
 
+class OwnFixer(_Table):
+    """A command that mends what another one checks. Both are the shell's text."""
+
+    check: _Item
+    fix: _Item
+    kind: Literal["format", "lint", "types", "generated"] = "lint"
+
+
 class _ProjectKeys(_Table):
     """A key that is given sets the field of the same name in `Project`."""
 
@@ -113,6 +122,7 @@ class _ProjectKeys(_Table):
     test: Annotated[_Text, AfterValidator(_command)] = ""
     format: Annotated[_Text, AfterValidator(lambda text: _command(text, takes_files=True))] = ""
     checks: _Commands = ()
+    fixers: _OneOrMore[OwnFixer] = ()
     variables: dict[_VariableName, _VariableValue] = Field(default_factory=dict)
     protected: _OneOrMore[_Item] = ()
 

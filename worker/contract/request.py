@@ -1,6 +1,7 @@
 """What a caller asks of one repair."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,6 +47,10 @@ class Request:
     """
     ports: tuple[int, ...] = ()
     """Ports on the host's loopback that the tests may reach."""
+    proxy: Callable[[Path, Path], AbstractContextManager[dict[str, str]]] | None = None
+    """The way to package registries, for lock files alone. Given a folder, as the host and as the sandbox see it, it
+    listens at `socket` there, and gives the variables that make a client trust it.
+    """
     sandboxed: bool = True
     learn: bool = False
     """Whether to add the ancestors of HEAD to the history first."""

@@ -56,9 +56,10 @@ class Shell:
         check: Callable[[], None],
         programs: Collection[str] = (),
         services: bool = True,
+        shown: Sequence[Mount] = (),
     ) -> None:
         """With `programs`, it is for checkers that start those: each finds its files committed to a repository."""
-        self._programs, self._services = programs, services
+        self._programs, self._services, self._shown = programs, services, shown
         self._sandbox, self._command, self._check = sandbox, command, check
         self._wire: Wire | None = None
         self._close: list[Callable[[], None]] = []
@@ -168,7 +169,12 @@ class Shell:
             folder=folder,
             variables=caches.variables,
             python_path=[inside / "python"],
-            mounts=[*caches.mounts, *mounts, *(Mount(part, part) for part in parts if not part.is_symlink())],
+            mounts=[
+                *caches.mounts,
+                *self._shown,
+                *mounts,
+                *(Mount(part, part) for part in parts if not part.is_symlink()),
+            ],
             services=self._services,
             programs=self._programs or self._command[:1],
             git=bool(self._programs),

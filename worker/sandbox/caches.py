@@ -106,7 +106,7 @@ def _rust(caches: Caches, host: _Host) -> None:
 
 _TOOLS: tuple[tuple[str, str, Callable[[Caches, _Host], None]], ...] = (
     ("java", "java mvn gradle", _java),
-    ("js mjs cjs jsx ts mts cts tsx", "node npm yarn pnpm", _node),
+    ("js mjs cjs jsx ts mts cts tsx", "node npm yarn pnpm prettier eslint biome tsc", _node),
     ("go", "go", _go),
     ("rs", "cargo", _rust),
 )

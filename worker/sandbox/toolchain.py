@@ -45,8 +45,7 @@ def toolchain(programs: Iterable[str], request: Request, snapshot: Snapshot) -> 
     for name in (*programs, "python", "python3", "pytest", *(str(path / "bin/python") for path in toxed)):
         executable = os.path.abspath(folder / name) if "/" in name else shutil.which(name, path=search_path)
         if executable and trusted(Path(executable)):
-            for step in _chain(Path(executable)):
-                found |= {step, *_installation(step.parent)}
+            found |= behind(Path(executable))
     if user_base := variables.get("PYTHONUSERBASE"):
         found |= {*Path(user_base).glob("lib/python3*"), *_editable(Path(user_base))}
     return {
@@ -55,6 +54,11 @@ def toolchain(programs: Iterable[str], request: Request, snapshot: Snapshot) -> 
         if path.parent != Path("/etc/alternatives")
         if path.exists() and not path.is_relative_to(snapshot.checkout) and not Path.home().is_relative_to(path)
     }
+
+
+def behind(executable: Path) -> set[Path]:
+    """The files and installations that a program needs in order to start."""
+    return {path for step in _chain(executable) for path in (step, *_installation(step.parent))}
 
 
 def _chain(executable: Path) -> Iterator[Path]:

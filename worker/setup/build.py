@@ -29,7 +29,7 @@ DISK_BYTES = 20 * 2**30
 INSIDE = sorted(Path(__file__).with_name("inside").glob("[!_]*.py"))
 
 _LEFT_FREE = 2**28
-_TRUST = "SSL_CERT_FILE REQUESTS_CA_BUNDLE PIP_CERT CURL_CA_BUNDLE GIT_SSL_CAINFO CARGO_HTTP_CAINFO NODE_EXTRA_CA_CERTS"
+TRUST = "SSL_CERT_FILE REQUESTS_CA_BUNDLE PIP_CERT CURL_CA_BUNDLE GIT_SSL_CAINFO CARGO_HTTP_CAINFO NODE_EXTRA_CA_CERTS"
 
 
 class SetupFailed(SargamError):
@@ -97,7 +97,7 @@ def build(
 def _installer_variables(registries: Registries, inside: Path) -> dict[str, str]:
     private = " ".join(address.url for address in registries.private)
     return {
-        **dict.fromkeys(_TRUST.split(), str(inside / "authority.pem")),
+        **dict.fromkeys(TRUST.split(), str(inside / "authority.pem")),
         "XDG_CONFIG_DIRS": str(inside),
         "PIP_INDEX_URL": registries.index.url,
         **dict.fromkeys(("UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL") if private else (), private),

@@ -1,31 +1,43 @@
 """Runs the checks that are no test suite, and their fixers."""
 
+import os
+import posixpath
 import re
+import shlex
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from index.errors import SargamError
 from index.git import GitError, git
 from worker.contract.check import Check, CheckRun, Finding, Kind
 from worker.contract.patch import Change, Files, Patch
-from worker.runners.checkers import DIFF, PRE_COMMIT, kind_of
+from worker.runners.checkers import DIFF, PRE_COMMIT, hooks, kind_of, own_tools
 from worker.runners.checkers.findings import read_findings, readable
 from worker.runners.checkers.steps import Follower
-from worker.runners.checkers.tool import Step
+from worker.runners.checkers.tool import Step, Tool
 from worker.runners.shell import Completed, Shell
 from worker.runners.traces import Paths
-from worker.sandbox.sandbox import SERVICE_FAILED, Sandbox
+from worker.sandbox import relay
+from worker.sandbox.bubblewrap import Mount
+from worker.sandbox.caches import Caches
+from worker.sandbox.hooks import hook_caches
+from worker.sandbox.sandbox import SERVICE_FAILED, Sandbox, publish
+from worker.sandbox.toolchain import own_python, set_up_by_us
 from worker.workspace.budget import Budget
 from worker.workspace.copy import WorkingCopy
+from worker.workspace.formatting import formatted, formatters
 
-_PROGRAMS = "ruff black isort flake8 pylint mypy pyright codespell pre-commit tox uv poetry prettier eslint tsc"
+_PROGRAMS = "sh ruff black isort flake8 pylint mypy pyright codespell pre-commit tox uv poetry prettier eslint tsc"
 _OFFLINE = {"UV_NO_SYNC": "1", "UV_OFFLINE": "1", "npm_config_offline": "true", "CARGO_NET_OFFLINE": "true"}
+_PROXY_PORT = "3128"
 _MISSING = re.compile(
     r"^(?:.*: )?\S+: (?:command )?not found$|^\S*python\S*: No module named .*|^make.*: No (?:such file|rule to make).*"
     r"|^npm error (?:code ENOTCACHED|Missing script|npx canceled).*|^error: Failed to spawn.*"
-    r"|^Executable `.*` not found|^(?:bwrap|setpriv|prlimit): .*",
+    r"|^Executable `.*` not found|^(?:bwrap|setpriv|prlimit): .*|^Error.*: Cannot find (?:module|package) .*",
     re.MULTILINE,
 )
 
@@ -33,6 +45,8 @@ _MISSING = re.compile(
 class Checkers:
     def __init__(self, sandbox: Sandbox, copy: WorkingCopy, budget: Budget) -> None:
         self._sandbox, self._copy, self._budget = sandbox, copy, budget
+        self._programs = {*_PROGRAMS.split(), *(each.command[0] for each in sandbox.request.checks if each.command)}
+        """Their installations are shown. So a path that only a script of the project's names must not be among them."""
         self._idle: dict[tuple[str, bool], list[Shell]] = defaultdict(list)
         self._steps: dict[tuple[object, ...], list[Step]] = {}
 
@@ -40,7 +54,7 @@ class Checkers:
         """The programs that it leads to."""
         key = check.command, check.folder, *check.variables.items()
         if key not in self._steps:
-            self._steps[key] = Follower(self._copy.snapshot, self._ask).steps(check)
+            self._steps[key] = Follower(self._copy.snapshot, own_tools(self._sandbox.project), self._ask).steps(check)
         return self._steps[key]
 
     def kind_of(self, check: Check, output: str = "") -> Kind | None:
@@ -53,6 +67,8 @@ class Checkers:
         Raises `SargamError` where the tool is missing or refuses its settings.
         """
         steps = self.steps(check)
+        if len(steps) == 1 and (tool := steps[0].tool) and tool.lock:
+            return self._run_lock(steps[0], tool, files)
         done = self._execute(check, files, services and kind_of(steps, "") in (None, "generated"))
         tools = [step.tool for step in steps if step.tool]
         # These name unformatted files and succeed all the same.
@@ -71,16 +87,27 @@ class Checkers:
             named = {finding.path for finding in findings}
             rewritten = [change.path for change in self._patch(done, files).changes if change.path not in named]
             findings += (Finding(path, 0, "format", "is rewritten by the check") for path in rewritten)
-        if done.status:
-            _check_ran(check, done.status, output, steps, bool(findings))
+        _check_ran(check, done, steps, bool(findings))
         return CheckRun(done.status or int(bool(findings)), output, tuple(findings), done.seconds)
 
     def written(self, check: Check, files: Files) -> Patch:
         """What the command changes in the copy with these files laid over it. Empty if it had to be stopped."""
-        done = self._execute(check, files, check.kind == "generated")
-        if done.status and not done.changes:
-            _check_ran(check, done.status, readable(done.output), self.steps(check), False)
+        steps = self.steps(check)
+        if len(steps) == 1 and steps[0].tool and steps[0].tool.lock:
+            done = self._resolve(check, files)
+        else:
+            done = self._execute(check, files, kind_of(steps, "") == "generated")
+            _check_ran(check, done, steps, bool(done.changes))
         return Patch() if done.status is None else self._patch(done, files)
+
+    def formatted(self, patch: Patch) -> Patch:
+        """As the project's formatter would have it, if it has one."""
+        request, paths = self._sandbox.request, [change.path for change in patch.changes if change.after]
+        checks = [*request.checks, *(Check(each, folder=request.project.folder) for each in request.project.checks)]
+        steps = [step for check in dict.fromkeys(checks) if check.kind != "tests" for step in self.steps(check)]
+        for alternatives in formatters(request.project, self._copy.snapshot, steps, paths) if paths else ():
+            patch = formatted(patch, alternatives, self.written)
+        return patch
 
     def close(self) -> None:
         """Whatever was kept running starts anew, on the copy as it then is."""
@@ -89,30 +116,69 @@ class Checkers:
             for shell in shells:
                 shell.close()
 
+    def _run_lock(self, step: Step, tool: Tool, files: Files) -> CheckRun:
+        done = self._resolve(replace(step, line=tool.verify.format(step.line)).check, files)
+        output, path = readable(done.output), posixpath.normpath(f"{step.folder}/{tool.lock}")
+        stale = done.status and re.search(tool.says, output)
+        findings = (Finding(path, 0, "lock", "is out of date"),) if stale else ()
+        return CheckRun(done.status, output, findings, done.seconds)
+
     def _ask(self, check: Check) -> str:
         done = self._execute(check, {})
         return done.output if done.status == 0 else ""
 
     def _execute(self, check: Check, files: Files, services: bool = False) -> Completed:
         request = self._sandbox.request
-        known = {*(each.command[0] for each in request.checks), *request.project.format[:1], *_PROGRAMS.split()}
-        program = check.command[0] if check.command[0] not in known and "/" in check.command[0] else ""
         services = services and bool(request.project.services)
-        idle = self._idle[program, services]
+        idle = self._idle["sh" if check.command[0] in self._programs else check.command[0], services]
         try:
             shell = idle.pop()
         except IndexError:
-            programs = (program or "sh", *known)
-            shell = Shell(self._sandbox, check.command, self._budget.check, programs, services)
-        done = shell.run(
-            check.command,
-            max(self._budget.left, 0.1),
-            files=files,
-            variables={**_OFFLINE, **check.variables},
-            folder=str(shell.root / check.folder),
-        )
-        idle.append(shell)
-        return done
+            shell = self._shell(check, services, self._hooks.mounts)
+        try:
+            return self._run_in(shell, check, files, _OFFLINE | self._hooks.variables)
+        finally:
+            idle.append(shell)
+
+    def _resolve(self, check: Check, files: Files) -> Completed:
+        """Runs a lock file's tool in a sandbox of its own, from which it can reach registries."""
+        sandbox, request = self._sandbox, self._sandbox.request
+        if not request.proxy:
+            done = self._execute(check, files)
+            _check_ran(check, done, self.steps(check))
+            return done
+        folder = sandbox.folder()
+        inside = sandbox.inside(folder)
+        publish(folder, "relay.py", Path(relay.__file__).read_bytes())
+        (folder / _PROXY_PORT).symlink_to("socket")
+        with (
+            request.proxy(folder, inside) as variables,
+            closing(self._shell(check, False, [Mount(folder, inside)])) as shell,
+        ):
+            relayed = shlex.join([*own_python()[0], str(inside / "relay.py"), str(inside), _PROXY_PORT])
+            online = replace(
+                check, command=("sh", "-ec", f'{relayed} >/dev/null 2>&1; exec "$@"', "sh", *check.command)
+            )
+            variables |= dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{_PROXY_PORT}")
+            done = self._run_in(shell, *((online, files, variables) if sandbox.sandboxed else (check, files, {})))
+            _check_ran(check, done, self.steps(check))
+            return done
+
+    def _shell(self, check: Check, services: bool, shown: Sequence[Mount]) -> Shell:
+        named = {check.command[0], *self._programs}
+        return Shell(self._sandbox, check.command, self._budget.check, named, services, shown)
+
+    def _run_in(self, shell: Shell, check: Check, files: Files, variables: dict[str, str]) -> Completed:
+        seconds, folder = max(self._budget.left, 0.1), str(shell.root / check.folder)
+        return shell.run(check.command, seconds, files=files, variables={**variables, **check.variables}, folder=folder)
+
+    @cached_property
+    def _hooks(self) -> Caches:
+        sandbox, repositories = self._sandbox, [each.repo for each in hooks.settings(self._copy.snapshot).repos]
+        if not repositories or set_up_by_us(sandbox.request):
+            return Caches()
+        folder = sandbox.folder()
+        return hook_caches({**os.environ, **sandbox.request.variables}, repositories, folder, sandbox.inside(folder))
 
     def _patch(self, done: Completed, files: Files) -> Patch:
         """Of what a command says that it wrote, the files that git would track."""
@@ -133,7 +199,10 @@ class Checkers:
         return target.resolve() == target and not target.exists() and not any(map(Path.is_file, target.parents))
 
 
-def _check_ran(check: Check, status: int, output: str, steps: Iterable[Step], found: bool) -> None:
+def _check_ran(check: Check, done: Completed, steps: Iterable[Step], found: bool = False) -> None:
+    if not (status := done.status):
+        return
+    output = readable(done.output)
     last = output.strip().rpartition("\n")[2]
     if status == SERVICE_FAILED:
         raise SargamError(f"a service did not start ({last}); correct the `services` setting")

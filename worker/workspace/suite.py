@@ -19,6 +19,7 @@ from worker.workspace.budget import Budget
 from worker.workspace.copy import WorkingCopy
 
 _MOST_LANES = 8
+_NO_REPOSITORY = re.compile(r"(?i)not a git repo|InvalidGitRepository|unable to detect version|\bgit\b.*status 12[89]")
 
 
 class Suite:
@@ -46,6 +47,11 @@ class Suite:
         deadline = time.monotonic() + seconds
         try:
             run = self.lanes[0].run({}, seconds, **job)
+            said = run.output + "".join(result.message for result in run.results.values())
+            if run.failed and not self._sandbox.tests_need_git and _NO_REPOSITORY.search(said):
+                self._sandbox.tests_need_git = True
+                self.close()
+                return self.first_run(deadline - time.monotonic(), **job)
         except LeadsToPytest:
             self._open_lanes(pytest=True)
             return self.lanes[0].run({}, deadline - time.monotonic(), **job)

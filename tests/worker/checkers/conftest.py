@@ -1,11 +1,17 @@
 import os
 import sys
+import threading
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tests.repositories import commit
+from worker.contract.check import Check
+from worker.contract.diagnosis import Diagnosis
+from worker.contract.failure import Failure
 from worker.contract.project import Project
 from worker.contract.request import Request
 from worker.workspace import open_workspace
@@ -23,3 +29,22 @@ def opened(tmp_path):
 
     with ExitStack() as stack:
         yield open_on
+
+
+@pytest.fixture
+def mend():
+    """What a proposer first offers for a red command: the changed files' texts, and the command's status with them."""
+
+    def propose(proposer, workspace, command):
+        checkers, check = workspace.checkers, Check(("sh", "-ec", command))
+        red = checkers.run(check, {})
+        assert red.status, red.output
+        failure = Failure(check=replace(check, kind=checkers.kind_of(check, red.output)), findings=red.findings)
+        proposal = next(
+            proposer(workspace, Diagnosis(failure, None, None), SimpleNamespace(closed=threading.Event())), None
+        )
+        files = proposal.patch.files if proposal else {}
+        texts = {path: content and content.decode() for path, content in files.items()}
+        return texts, checkers.run(check, files).status
+
+    return propose

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from worker.contract.check import Kind
+from worker.contract.project import Project
 from worker.runners.checkers import go, javascript, python, rust
 from worker.runners.checkers.tool import Step, Tool
 
@@ -15,7 +16,7 @@ PRE_COMMIT = Tool(
 )
 HOOK = Tool("a hook", "lint", "")
 """A hook that is no known tool."""
-DIFF = Tool("git diff", "generated", r"git (?:--no-pager )?(?:diff|status)\b")
+DIFF = Tool("the project's generator", "generated", r"git (?:--no-pager )?(?:diff|status)\b")
 TOOLS = (*python.TOOLS, *javascript.TOOLS, *go.TOOLS, *rust.TOOLS, PRE_COMMIT, DIFF)
 
 _STRICTEST_FIRST: tuple[Kind, ...] = ("format", "generated", "lint", "types")
@@ -23,8 +24,15 @@ _RUNS_TESTS = re.compile(r"(?<![a-z])(py\.?|unit|vi|nex|c|doc)?tests?\b(?!/)|\b(
 _RAN_TESTS = re.compile(r"^(=+ test session|Ran \d+ tests?|Tests?:? +\d|. tests \d|--- FAIL|test result:)", re.M)
 
 
-def tool_of(line: str) -> Tool | None:
-    return next((tool for tool in TOOLS if re.match(tool.call, line)), None)
+def own_tools(project: Project) -> list[Tool]:
+    return [
+        Tool(f"`{own.fix}`", own.kind, re.escape(" ".join(own.check.split())) + "$", fix=(own.fix,))
+        for own in project.fixers
+    ]
+
+
+def tool_of(line: str, tools: Sequence[Tool] = TOOLS) -> Tool | None:
+    return next((tool for tool in tools if re.match(tool.call, line)), None)
 
 
 def speakers(output: str) -> list[Tool]:
@@ -41,5 +49,7 @@ def kind_of(steps: Sequence[Step], output: str) -> Kind | None:
     if unknown and not spoke:
         return None
     # After a formatter, `git diff` only shows what that wrote.
-    kinds = [tool.kind for tool in tools + spoke * bool(unknown) if tool != DIFF]
+    tools = [tool for tool in tools + spoke * bool(unknown) if tool != DIFF]
+    # Beside other tools, `npm ci` only installs them.
+    kinds = [tool.kind for tool in tools if not tool.lock] or [tool.kind for tool in tools]
     return max(kinds, key=_STRICTEST_FIRST.index, default=None)

@@ -14,6 +14,6 @@ TOOLS = (
         suffixes="go",
         configured=r"^go\.mod$",
     ),
-    Tool("go fmt", "format", r"go fmt\b", fix=("{}",)),
+    Tool("go fmt", "format", r"go fmt\b", fix=("{}",), suffixes="go"),
     Tool("go vet", "lint", r"go vet\b", refuses=r"^go: (?!downloading).*"),
 )

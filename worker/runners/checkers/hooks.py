@@ -4,13 +4,17 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import yaml
 from pydantic import BaseModel
 
+from worker.runners.checkers import PRE_COMMIT
+from worker.runners.checkers.tool import Fixer, Step
 from worker.sandbox.snapshot import Snapshot
 
 SETTINGS = ".pre-commit-config.yaml"
+_FIXING = ".sargam-hooks.yaml"
 
 _ENTRIES = {
     "ruff": "ruff check",
@@ -73,3 +77,21 @@ def selected(snapshot: Snapshot, words: Sequence[str]) -> Iterator[Hook]:
     stages = {"commit", "pre-commit", *words}
     named = [hook for hook in every if hook.id in words[1:]]
     return (hook for hook in named or every if not hook.stages or stages.intersection(hook.stages))
+
+
+def fixer(snapshot: Snapshot, run: Step, steps: Sequence[Step]) -> Fixer:
+    """The same run of pre-commit, with settings in which the hooks that only check also write."""
+    tools = {step.hook: step.tool for step in steps}
+    check = replace(run, line=re.sub(r"^(\S+)( run)?", rf"\1 run -c {_FIXING}", run.line)).check
+    spellings = []
+    for spelling in (0, -1):
+        changed = settings(snapshot)
+        for hook in (hook for repository in changed.repos for hook in repository.hooks):
+            lines = tool.fixing(hook.line) if (tool := tools.get(hook.id)) else []
+            if lines and hook.entry:
+                hook.entry, hook.args = lines[spelling], []
+            elif lines and lines[spelling].startswith(hook.program):
+                hook.args = shlex.split(lines[spelling].removeprefix(hook.program))
+        spellings.append((check, {_FIXING: yaml.safe_dump(changed.model_dump(exclude_unset=True)).encode()}))
+    respells = any(tool and tool.spelling for tool in tools.values())
+    return Fixer(replace(PRE_COMMIT, spelling=respells), tuple(spellings))

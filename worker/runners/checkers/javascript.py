@@ -53,9 +53,11 @@ TOOLS = (
     Tool(
         "npm install",
         "generated",
-        r"npm (?:ci|clean-install)\b.*",
-        says="package-lock.json or npm-shrinkwrap.json are in sync",
+        r"npm (?:ci|clean-install|install --package-lock-only)\b.*",
+        says=r"`npm ci` can only install packages when",
         fix=("npm install --package-lock-only --ignore-scripts --no-audit",),
         lock="package-lock.json",
+        verify="npm ci --dry-run --ignore-scripts --no-audit",
+        refuses=r"^npm (?:error|ERR!) code E(?!USAGE).*",
     ),
 )

@@ -47,6 +47,7 @@ TOOLS = (
         refuses=rf"{_USAGE}|^isort\.exceptions\..*",
         fix=("{}",),
         checking="--check(-only)?|-c|--diff|--?df",
+        suffixes="pyi?",
     ),
     Tool(
         "flake8",
@@ -78,6 +79,7 @@ TOOLS = (
         says=r":\d+: \S+ ==> ",
         refuses=rf"{_USAGE}|^ERROR: .*",
         fix=("{} --write-changes",),
+        spelling=True,
     ),
     Tool(
         "makemigrations",
@@ -95,15 +97,18 @@ TOOLS = (
         says=r"lockfile at `uv\.lock` needs to be updated",
         fix=("uv lock",),
         lock="uv.lock",
+        verify="uv lock --locked",
+        refuses=r"^error: (?:Failed to (?:fetch|parse|download)|Request failed|No interpreter).*"
+        r"|Network connectivity is disabled.*",
     ),
     Tool(
         "poetry lock",
         "generated",
-        r"poetry (?:check\b|lock\b.* --check\b).*",
+        r"poetry (?:check|lock)\b.*",
         says=r"pyproject\.toml changed significantly|poetry\.lock is not consistent",
         # Before version 2, Poetry updates every package unless it is told not to. Since then it refuses the option.
         fix=("poetry lock --no-update", "poetry lock"),
-        refuses=r'^The option "\S+" does not exist',
+        refuses=r'^The option "\S+" does not exist|^All attempts to connect.*',
         lock="poetry.lock",
     ),
 )

@@ -3,14 +3,14 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 
 from worker.contract.check import Check
 from worker.runners.checkers import HOOK, PRE_COMMIT, hooks, tool_of
-from worker.runners.checkers.tool import Step
+from worker.runners.checkers.tool import Step, Tool
 from worker.runners.tools import package_scripts
 from worker.sandbox.snapshot import Snapshot
 
@@ -33,13 +33,15 @@ _SCRIPT = re.compile(
     r"(npm|yarn|pnpm|bun)(?: -\S+)*(?: run(?:-script)?)?(?: -\S+)* ([\w:.@/-]+)"
     r"(?: -s| --silent)?(?: --(?= ))?(.*)"
 )
-_PACKAGES = 'PATH="node_modules/.bin:$SARGAM_CHECKOUT/node_modules/.bin:$PATH" '
+INSTALLED = 'PATH="node_modules/.bin:$SARGAM_CHECKOUT/node_modules/.bin:$PATH:.venv/bin" '
 _DEEPEST = 8
 
 
 @dataclass(frozen=True)
 class Follower:
     snapshot: Snapshot
+    own: Sequence[Tool]
+    """The tools that the project's settings name."""
     ask: Callable[[Check], str]
     """What a command prints in the sandbox, if it succeeds."""
 
@@ -68,6 +70,9 @@ class Follower:
                 yield from self._command(line, here, depth + 1)
 
     def _command(self, line: str, at: Step, depth: int) -> Iterator[Step]:
+        if tool := tool_of(line, self.own):
+            yield replace(at, line=line, tool=tool)
+            return
         launcher = found[0] if (found := _LAUNCHER.match(line)) else ""
         bare = line.removeprefix(launcher)
         step = replace(at, line=bare, launcher=at.launcher + launcher, tool=tool_of(re.sub(r"^(\w+)@\S+", r"\1", bare)))
@@ -76,8 +81,8 @@ class Follower:
             for hook in hooks.selected(self.snapshot, _split(bare)):
                 inner = list(self._script(hook.line, at, depth))
                 known = all(each.tool for each in inner)
-                yield from (replace(each, hook=True) for each in inner) if known or hook.tests else ()
-                yield from [Step(hook.line, tool=HOOK, hook=True)] if not known and not hook.lays_out else ()
+                yield from (replace(each, hook=hook.id) for each in inner) if known or hook.tests else ()
+                yield from [Step(hook.line, tool=HOOK, hook=hook.id)] if not known and not hook.lays_out else ()
         elif step.tool:
             yield step
         elif not _IDLE.match(bare):
@@ -99,7 +104,7 @@ class Follower:
                 yield from self._script(text, at, depth)
         elif called := _SCRIPT.fullmatch(step.line):
             manager, name, rest = called.groups()
-            at = replace(at, launcher=_PACKAGES)
+            at = replace(at, launcher=INSTALLED)
             if name in scripts:
                 texts = scripts.get(f"pre{name}", ""), scripts[name] + rest, scripts.get(f"post{name}", "")
                 yield from self._script("\n".join(texts), at, depth)

@@ -1,16 +1,18 @@
 """What Sargam knows of one checker, and one call of it."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from worker.contract.check import Check, Kind
+from worker.contract.patch import Files
 
 
 @dataclass(frozen=True)
 class Tool:
-    """Its texts are regular expressions, but for `name`, `fix`, `unabridged` and `formats`."""
+    """Its texts are regular expressions, but for `name`, `fix`, `unabridged`, `formats`, `lock` and `verify`."""
 
     name: str
     kind: Kind
@@ -34,6 +36,16 @@ class Tool:
     """Matches a line of the project's settings, or a file's name, which shows that the project formats with it."""
     lock: str = ""
     """The lock file that it checks against a registry."""
+    verify: str = "{}"
+    """For such a tool, the command that does so and installs nothing."""
+    spelling: bool = False
+    """Whether its fixer respells words, wherever they stand."""
+
+    def fixing(self, line: str) -> list[str]:
+        if not (called := re.match(self.call, line)):
+            return []
+        rest = re.sub(rf" (?:{self.checking or '(?!)'})(?= |$)", "", line[called.end() :])
+        return [re.sub(r"^\{\}", lambda _: called[0], fix) + rest for fix in self.fix]
 
 
 @dataclass(frozen=True)
@@ -47,8 +59,8 @@ class Step:
     folder: str = "."
     variables: Mapping[str, str] = field(default_factory=dict, hash=False)
     tool: Tool | None = None
-    hook: bool = False
-    """Whether pre-commit runs it, in an environment of the hook's own."""
+    hook: str = ""
+    """The id of the hook as which pre-commit runs it, in an environment of its own."""
 
     @property
     def check(self) -> Check:
@@ -58,11 +70,17 @@ class Step:
     def unabridged(self) -> Check:
         return replace(self, line=f"{self.line} {self.tool.unabridged if self.tool else ''}").check
 
-    def fixers(self, paths: Iterable[str]) -> list[Step]:
+    def fixer(self, paths: Iterable[str] = ()) -> Fixer | None:
         """The same call, made to write. `paths` stand in for what `xargs` would have passed."""
-        if not (tool := self.tool) or not (called := re.match(tool.call, self.line)):
-            return []
-        rest = self.line[called.end() :]
-        rest = re.sub(rf" (?:{tool.checking})(?= |$)", "", rest) if tool.checking else rest
-        given = f"printf '%s\\n' {shlex.join(map(shlex.quote, paths))} | " if "xargs " in self.launcher else ""
-        return [replace(self, line=fix.format(called[0]) + rest, launcher=given + self.launcher) for fix in tool.fix]
+        if self.hook or not self.tool or not (lines := self.tool.fixing(self.line)):
+            return None
+        names = shlex.join(shlex.quote(f"./{posixpath.relpath(path, self.folder)}") for path in paths)
+        launcher = f"printf '%s\\n' {names} | " * ("xargs " in self.launcher) + self.launcher
+        return Fixer(self.tool, tuple((replace(self, line=line, launcher=launcher).check, {}) for line in lines))
+
+
+@dataclass(frozen=True)
+class Fixer:
+    tool: Tool
+    spellings: tuple[tuple[Check, Files], ...]
+    """Its command, with the settings to lay over the copy. Each is for versions that refuse the one before."""
