@@ -1,21 +1,29 @@
 """`sargam fix`: turns the command line into a request, and the report into output and an exit status."""
 
 import math
+import os
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
 from index.errors import SargamError
-
-if TYPE_CHECKING:
-    from bot.settings import Settings
-    from index.corpus import History
-    from worker.contract.report import Fix, Report
-    from worker.contract.request import Place, Request
+lazy from bot.cli.apply import apply_changes
+lazy from bot.cli.report import print_error, print_json, print_report, status_line
+lazy from bot.settings import Settings
+lazy from bot.setup import registry_proxy
+lazy from bot.variables import passed_on
+lazy from index.corpus import Corpus, History
+lazy from worker.contract.check import Check
+lazy from worker.contract.project import RepositorySettings
+lazy from worker.contract.report import Report
+lazy from worker.contract.request import Place, Request
+lazy from worker.models.host import Models
+lazy from worker.repair import repair
+lazy from worker.workspace.branch import repository_root
 
 _DEFAULT_BUDGET = 60.0
 _STARTED = time.monotonic()
@@ -30,7 +38,7 @@ class FixCommand(TyperCommand):
         return super().parse_args(ctx, args[:split])
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return [*super().collect_usage_pieces(ctx), "[-- TEST COMMAND...]"]
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
 
 
 def option(metavar: str, help: str, *names: str) -> Any:
@@ -48,18 +56,15 @@ def read_request(
     context: typer.Context, path: Path, budget: float | None, env: list[str] | None
 ) -> tuple[Path, Request]:
     """The repository's root, and what its settings and these options ask for."""
-    from bot.variables import passed_on
-    from worker.contract.project import RepositorySettings
-    from worker.contract.request import Request
-    from worker.workspace.branch import repository_root
 
     if budget is not None and not 0 < budget < math.inf:
         raise SargamError("--budget must be a number of seconds above 0")
     root = repository_root(path)
     own = RepositorySettings.read(lambda name: (root / name).read_bytes() if (root / name).is_file() else None)
     project = own.project_at(path.resolve().relative_to(root).as_posix())
-    project = replace(project, test=context.meta["test_command"] or project.test)
-    return root, Request(project, budget=budget or own.budget or _DEFAULT_BUDGET, variables=passed_on(env or []))
+    checks = (Check(command, folder=project.folder),) if (command := context.meta["test_command"]) else ()
+    variables, budget = passed_on(env or []), budget or own.budget or _DEFAULT_BUDGET
+    return root, Request(project, checks, budget=budget, variables=variables, withheld=frozenset(os.environ))
 
 
 def fix(
@@ -79,11 +84,9 @@ def fix(
         bool, typer.Option("--no-sandbox", help="Run tests and candidates with your own rights. Unsafe.")
     ] = False,
 ) -> None:
-    """Repair failing tests. Exits with 0 for a fix or nothing to fix, 1 for no fix, 2 for bad usage or set-up."""
-    from bot.cli.report import print_error, print_json, print_report, status_line
-    from bot.settings import Settings
-    from bot.setup import registry_proxy
+    """Repair failing checks. Exits with 0 for a fix or nothing to fix, 1 for no fix, 2 for bad usage or set-up."""
 
+    report = Report("error")
     try:
         if not all(0 < number < 2**16 for number in port or ()):
             raise SargamError("--port must be a number from 1 to 65535")
@@ -105,10 +108,12 @@ def fix(
             )
             report = _repair(root, request, settings, model or settings.model)
         if apply and report.fixes:
-            _apply(root, report.fixes[0])
+            apply_changes(root, report.fixes[0].changes)
     except SargamError as error:
         if as_json:
-            print_error(str(error))
+            print_error(str(error), report)
+        elif report.fixes:
+            print_report(report, applied=None)
         raise
     if as_json:
         print_json(report)
@@ -118,11 +123,8 @@ def fix(
 
 
 def _repair(root: Path, request: Request, settings: Settings, model: str) -> Report:
-    from worker.models.host import Models
-    from worker.repair import repair
 
     def open_history() -> History:
-        from index.corpus import Corpus
 
         return Corpus.open(settings.database_url, settings.home).history_of_clone(root)
 
@@ -131,7 +133,6 @@ def _repair(root: Path, request: Request, settings: Settings, model: str) -> Rep
 
 
 def _place(at: str, folder: Path, root: Path) -> Place:
-    from worker.contract.request import Place
 
     name, _, line = at.rpartition(":")
     if not name or not line.isdecimal():
@@ -141,16 +142,3 @@ def _place(at: str, folder: Path, root: Path) -> Place:
     if not found:
         raise SargamError(f"--at names {name}, which is no file in {root}; give its path from there")
     return Place(found.relative_to(root).as_posix(), int(line))
-
-
-def _apply(root: Path, fix: Fix) -> None:
-    try:
-        for change in fix.changes:
-            if (root / change.path).read_bytes() != change.before:
-                raise SargamError(f"{change.path} changed during the repair, so nothing was written; run it again")
-        for change in fix.changes:
-            (root / change.path).write_bytes(change.after)
-    except OSError as error:
-        raise SargamError(
-            f"cannot write the fix to {error.filename} ({error.strerror}); check its permissions"
-        ) from None

@@ -57,12 +57,14 @@ def replay(
     root, request = read_request(context, path, budget, env)
     settings, project = Settings.load(), request.project
     # The past checkouts lie elsewhere, and hold no virtual environment.
-    program, *words = project.test or own_command(
-        root, project.folder, git(root, "ls-files", "-z").split("\0"), request.variables
+    program, *words = (
+        context.meta["test_command"]
+        or project.test
+        or own_command(root, project.folder, git(root, "ls-files", "-z").split("\0"), request.variables)
     )
     if "/" in program and (root / project.folder / program).parent.with_name("pyvenv.cfg").exists():
         program = str(root / project.folder / program)
-    request = replace(request, project=replace(project, test=(program, *words)))
+    request = replace(request, checks=(), project=replace(project, test=(program, *words)))
     done: list[Replayed] = []
     with status_line() as progress, Models(model or settings.model, settings.home) as models:
         for replayed in islice(

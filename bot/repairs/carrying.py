@@ -58,7 +58,7 @@ def fix_at_head(
     if {each.path: each.after for each in next_run} == {each.path: each.after for each in fix.changes}:
         return at_head
     again = replace(request, progress=lambda _: request.progress("Testing the fix again, as it will be merged"))
-    return at_head if next_run and confirm(checkout, again, next_run) else None
+    return at_head if next_run and confirm(checkout, again, next_run, fix.turned_green) else None
 
 
 def carry_to_head(

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 
 from index.languages import PYTHON, language_of
@@ -59,6 +60,11 @@ class Source:
     def rewrite(self, number: int, code: str) -> Edit:
         """Replaces a line's code and keeps its indentation."""
         return Edit(number, number + 1, (self.margin(number) + code,))
+
+    def edits_to(self, other: Source) -> list[Edit]:
+        """The hunks that give this file the other's lines."""
+        opcodes = SequenceMatcher(None, self.lines, other.lines).get_opcodes() if self.lines != other.lines else []
+        return [Edit(a + 1, b + 1, tuple(other.lines[c:d])) for tag, a, b, c, d in opcodes if tag != "equal"]
 
     def apply(self, edits: Sequence[Edit]) -> bytes:
         """Raises UnicodeError if the file's encoding cannot hold the new text."""

@@ -4,8 +4,10 @@ from index.parsing.source import Edit
 from tests.projects import request
 from tests.repositories import commit
 from worker.contract.candidate import Candidate
+from worker.contract.outcome import Outcomes
 from worker.contract.report import Origin
 from worker.contract.site import Site
+from worker.diagnose import diagnose
 from worker.reproduce import reproduce
 from worker.validate.funnel import Funnel
 from worker.workspace import open_workspace
@@ -144,4 +146,9 @@ def test_a_fix_is_not_taken_for_a_hang_because_the_test_used_to_crash_at_once(tm
     with open_workspace(tmp_path, request(budget=300)) as workspace:
         site = Site(source := workspace.copy.source("m.py"), 2, 1, (), True)
         fix = Candidate(site, (source.rewrite(2, site.code.replace("cuont", "count")),), 1, Origin("search", ""))
-        assert Funnel(workspace, reproduce(workspace)).screen(workspace.suite.lanes[0], fix, patient=False) == "passed"
+        assert (
+            Funnel(workspace, diagnose(workspace, reproduce(workspace)[0]), Outcomes()).screen(
+                workspace.suite.lanes[0], fix, patient=False
+            )
+            == "passed"
+        )

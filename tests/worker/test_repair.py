@@ -108,7 +108,7 @@ def test_a_branch_is_not_undone_but_told_what_it_breaks(tmp_path):
     commit(tmp_path, {"ages.py": FIXED.replace("18", "21")})
     report = repair(tmp_path, request(base=base, budget=8))
     assert report.outcome == "no_fix"
-    assert "ages.py:2 breaks test_ages.py::test_eighteen" in report.notes[0]
+    assert "ages.py:2 breaks test_ages.py::test_eighteen" in report.diagnosis.summary
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Tells when two edits move a bound in the same way, as `n >= 18`, `n > 17` and `n + 1 > 18` do for whole numbers."""
 
-import re
 from collections import Counter
 from functools import lru_cache
 
@@ -10,12 +9,6 @@ from worker.contract.candidate import Candidate
 
 def same_bounds(one: Candidate, other: Candidate) -> bool:
     return one.site is other.site and bool(_normal_form(one)) and _normal_form(one) == _normal_form(other)
-
-
-def keeps_the_old_case(wide: Candidate, narrow: Candidate) -> bool:
-    """Whether `n == 0` becomes `n <= 1` in the one and `n == 1` in the other, which leaves 0 to the general case."""
-    widened = re.sub(r"===? 1\b", "<= 1", narrow.new_code)
-    return wide.site is narrow.site and "== 0" in narrow.old_code and narrow.new_code != widened == wide.new_code
 
 
 @lru_cache(maxsize=128)

@@ -1,79 +1,81 @@
-"""Turns what the rounds found into the report: the chosen fix, or why there is none."""
+"""Writes the report: the fix, or why there is none."""
 
-import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
 
-from index.patch import Patch
-from worker.choose.confidence import Judged, threshold
+from index.patch import Patch as PastPatch
+from worker.choose import Round
+from worker.choose.combine import Attempt
+from worker.contract.candidate import Candidate
 from worker.contract.failure import Failure
-from worker.contract.patch import Change, unified
-from worker.contract.report import Fix, Origin, Outcome, Report, Stage, Stats, Suspect, Trial
-from worker.contract.site import Site
-from worker.validate import Choice, Findings
-from worker.validate.confirm import Verdict, confirm_changes
+from worker.contract.proposal import Proposed
+from worker.contract.report import Fix, Outcome, Report, Stage, Stats, Suspect, Trial
 from worker.workspace import Workspace
 
 _SITES_REPORTED = 20
 _MOST_LISTED = 10
 _MENDABLE = 6
-_GREEN_FOR_EACH_RED = 4
+"""How much likelier a line is to be at fault if an edit of it passes."""
 
 
-@dataclass(frozen=True)
-class Round:
-    """One pass through the steps. Where its choice leaves tests failing, another round starts from that choice."""
-
-    failure: Failure
-    sites: Sequence[Site] = ()
-    findings: Findings = field(default_factory=Findings)
-    precedents: tuple[Patch, ...] = ()
-
-    @property
-    def partial(self) -> Choice | None:
-        choice = self.findings.choice
-        return choice if choice and choice.green != self.failure.names else None
-
-
-def conclude(workspace: Workspace, rounds: Sequence[Round]) -> Report:
-    failure, findings = rounds[0].failure, rounds[0].findings
-    fix = _combined(workspace, rounds)
+def conclude(
+    workspace: Workspace, attempts: Sequence[Attempt], fix: Fix | None, precedents: tuple[PastPatch, ...]
+) -> Report:
+    failures, green = [each.failure for each in attempts], fix.turned_green if fix else ()
+    tests = next((each for each in failures if each.check.kind == "tests"), Failure())
+    red = [failure.shown(name) for failure in failures for name in failure.red]
+    on_base = tuple(failure.shown(name) for failure in failures for name in failure.on_base)
+    flaky = tuple(map(tests.shown, tests.flaky))
+    left = [each for each in attempts if any(each.failure.shown(name) not in green for name in each.failure.red)]
+    left = [each for each in left if not (fix and each.choices and each.behind_import)]
+    # What is still red needs explaining more than what was mended does, and tests more than the rest.
+    main = next((each.rounds[0] for each in (*reversed(left), *reversed(attempts)) if each.rounds), None)
     outcome: Outcome = "passing"
     if fix:
-        outcome = "fixed" if failure.targets else "suggested"
-    elif failure.flaky and not failure.targets:
-        outcome = "flaky"
-    elif failure.targets or failure.on_base or workspace.request.message:
+        outcome = "fixed" if red else "suggested"
+    elif red or on_base or (workspace.request.message and not flaky):
         outcome = "no_fix"
-    accounted = {*failure.names, *failure.flaky}
-    tallies = [each.findings.tally for each in rounds]
-    by_stage = sum((tally.by_stage.copy() for tally in tallies), Counter[Stage]())
-    seconds = round(sum(tally.seconds for tally in tallies), 2)
+    elif flaky:
+        outcome = "flaky"
     return Report(
         outcome,
-        workspace.suite.command,
-        failing=failure.names or failure.flaky or failure.on_base,
-        errors={target.test: target.message.strip()[:2000] for target in failure.targets[:_MOST_LISTED]},
-        flaky=failure.flaky,
-        failing_on_base=failure.on_base,
-        left_out=tuple(test for test in failure.baseline.failed if test not in accounted),
-        sites=_suspects(rounds[0]),
-        precedents=rounds[0].precedents,
-        trials=_trials(findings, fix),
+        tests.check.command or failures[0].check.command,
+        failing=tuple(red) or flaky or on_base,
+        errors=dict(list(_errors(failures))[:_MOST_LISTED]),
+        flaky=flaky,
+        failing_on_base=on_base,
+        left_out=tuple(tests.shown(test) for test in tests.baseline.failed if test not in (*tests.names, *tests.flaky)),
+        left_red=tuple(each.failure.check.shown for each in left if fix),
+        diagnosis=main.diagnosis.explanation if main and red else None,
+        sites=_suspects(main) if main else (),
+        precedents=precedents,
+        trials=tuple(_trials(main, bool(fix)))[:_MOST_LISTED] if main else (),
         fixes=(fix,) if fix else (),
-        notes=tuple(dict.fromkeys([*workspace.notes, *_remarks(rounds, fix)])),
-        stats=Stats(round(workspace.budget.elapsed, 2), by_stage.total(), seconds, dict(by_stage)),
+        notes=tuple(dict.fromkeys([*workspace.notes, *(note for each in attempts for note in _remarks(each, fix))])),
+        stats=_stats(workspace, [each for attempt in attempts for each in attempt.rounds]),
     )
+
+
+def _errors(failures: Sequence[Failure]) -> Iterator[tuple[str, str]]:
+    for failure in failures:
+        if failure.findings:
+            yield failure.check.shown, "\n".join(each.shown for each in failure.findings[:_MOST_LISTED])[:2000]
+        yield from ((failure.shown(each.test), each.message.strip()[:2000]) for each in failure.targets)
+
+
+def _stats(workspace: Workspace, rounds: Sequence[Round]) -> Stats:
+    by_stage = sum((each.outcomes.by_stage.copy() for each in rounds), Counter[Stage]())
+    seconds = round(sum(each.outcomes.seconds for each in rounds), 2)
+    return Stats(round(workspace.budget.elapsed, 2), by_stage.total(), seconds, dict(by_stage))
 
 
 def _suspects(first: Round) -> tuple[Suspect, ...]:
     """Testing has had its say by now: even a wrong edit that passes tends to lie at the right place."""
-    findings = first.findings
-    mendable = {candidate.site for candidate, _ in findings.tally.passing}
-    chosen = findings.choice and findings.choice.judged.candidate.site
+    mendable = {each.site for each, _ in first.outcomes.passing if isinstance(each, Candidate)}
+    chosen = first.choice and getattr(first.choice.judged.proposed, "site", None)
     ranked = sorted(
-        first.sites, key=lambda site: (site is not chosen, -site.probability * _MENDABLE ** (site in mendable))
+        first.diagnosis.sites,
+        key=lambda site: (site is not chosen, -site.probability * _MENDABLE ** (site in mendable)),
     )
     return tuple(
         Suspect(site.source.path, site.line, site.code, site.reasons + ("an edit here passes",) * (site in mendable))
@@ -81,81 +83,37 @@ def _suspects(first: Round) -> tuple[Suspect, ...]:
     )
 
 
-def _combined(workspace: Workspace, rounds: Sequence[Round]) -> Fix | None:
-    """All the rounds' choices as one fix. Unless tests were named, one that mends some of them is worth having too."""
-    failure = rounds[0].failure
-    choices = [choice for each in rounds if (choice := each.findings.choice)]
-    complete = len(choices) == len(rounds) and not rounds[-1].partial
-    if not complete and (mended := _mended_import(workspace, rounds)):
-        return mended
-    if not complete:
-        choices = [choice for choice in choices[:1] if choice.green and not workspace.request.targets]
-    confidence = math.prod(choice.judged.confidence for choice in choices)
-    if not choices or confidence < threshold(failure):
-        return None
-    changes: dict[str, Change] = {}
-    for change in (choice.change for choice in choices):
-        changes[change.path] = Change(change.path, changes.get(change.path, change).before, change.after)
-    # A later round takes what an earlier choice broke for failing already.
-    verdict = confirm_changes(workspace, failure, list(changes.values())) if choices[1:] else choices[0].verdict
-    if not verdict or not verdict.passed:
-        return None
-    green, origin = failure.names if complete else choices[0].green, choices[0].judged.candidate.origin
-    return _fix(verdict, origin, confidence, green)
+def _trials(first: Round, is_fixed: bool) -> Iterator[Trial]:
+    def trial(proposed: Proposed, confidence: float, verdict: str) -> Trial:
+        return Trial(proposed.patch.diff, proposed.origin.stage, round(confidence, 2), verdict)
+
+    for rank, judged in enumerate(first.ranking[:_MOST_LISTED]):
+        verdict = "too doubtful" if not is_fixed else "second best" if rank else "offered"
+        yield trial(judged.proposed, judged.confidence, verdict)
+    for proposed, outcome in list(first.outcomes.judged.values())[:_MOST_LISTED]:
+        if outcome.broken:
+            yield trial(proposed, 0, f"breaks {outcome.broken[0]}")
+        elif outcome.verdict != "green" and not first.diagnosis.failure.findings:
+            yield trial(proposed, 0, "failed the final run" if outcome.verdict == "red" else "ran out of time")
+    yield from (trial(proposed, 0, reason) for proposed, reason in first.outcomes.refused[:_MOST_LISTED])
 
 
-def _mended_import(workspace: Workspace, rounds: Sequence[Round]) -> Fix | None:
-    """An import that works again is worth having, even if a few of the tests behind it fail for another reason."""
-    failure, choice, behind = rounds[0].failure, rounds[0].partial, rounds[-1].failure.baseline
-    if len(rounds) != 2 or not choice or not all(target.collector for target in failure.targets):
-        return None
-    green = tuple(test for test in behind.passed if test not in failure.baseline.results)
-    red = [test for test in behind.failed if test not in failure.baseline.results]
-    if len(green) < _GREEN_FOR_EACH_RED * len(red) or any(test in workspace.request.targets for test in red):
-        return None
-    verdict = confirm_changes(workspace, replace(failure, excused=failure.excused.union(red)), [choice.change])
-    return _fix(verdict, choice.judged.candidate.origin, choice.judged.confidence, green) if verdict.passed else None
-
-
-def _fix(verdict: Verdict, origin: Origin, confidence: float, green: tuple[str, ...]) -> Fix:
-    diff = unified(verdict.changes)
-    return Fix(verdict.changes, diff, origin, round(confidence, 2), green, verdict.tests_run, verdict.whole_suite)
-
-
-def _trials(findings: Findings, fix: Fix | None) -> tuple[Trial, ...]:
-    def trial(judged: Judged, verdict: str) -> Trial:
-        candidate = judged.candidate
-        return Trial(unified([candidate.change]), candidate.origin.stage, round(judged.confidence, 2), verdict)
-
-    standing = [
-        trial(judged, "too doubtful" if not fix else "second best" if rank else "offered")
-        for rank, judged in enumerate(findings.ranking[:_MOST_LISTED])
-    ]
-    rejected = [
-        trial(judged, f"breaks {verdict.broken[0]}" if verdict.broken else "failed the final run")
-        for judged, verdict in findings.verdicts.values()
-        if not verdict.passed
-    ]
-    return (*standing, *rejected)[:_MOST_LISTED]
-
-
-def _remarks(rounds: Sequence[Round], fix: Fix | None) -> list[str]:
-    failure, findings = rounds[0].failure, rounds[0].findings
-    if fix:
-        # Only a mended import turns tests green that were not known to fail.
-        failing = failure.names if {*fix.turned_green} <= {*failure.names} else rounds[-1].failure.names
-        left = [test for test in failing if test not in fix.turned_green]
-        return [f"Tests that fail for another reason, and still do: {len(left)}, such as {left[0]}."] if left else []
-    remarks = []
-    if findings.tally.undoing and failure.targets:
-        site = findings.tally.undoing[0].site
-        remarks.append(
-            f"The change at {site.source.path}:{site.line} breaks {failure.names[0]}. Undoing it turns the tests "
-            "green, but would leave nothing of this branch; if the change is meant, update the test."
-        )
-    elif findings.ranking and failure.targets:
-        count = len(findings.ranking)
-        remarks.append(f"Candidates that passed the failing tests but were too doubtful to offer: {count}.")
+def _remarks(attempt: Attempt, fix: Fix | None) -> Iterator[str]:
+    failure, rounds = attempt.failure, attempt.rounds
+    if fix and attempt.choices:
+        failing = attempt.behind_import[1] if attempt.behind_import else map(failure.shown, failure.names)
+        if left := [test for test in failing if test not in fix.turned_green]:
+            yield f"Tests that fail for another reason, and still do: {len(left)}, such as {left[0]}."
+        return
+    if not rounds or not failure.is_red or (fix and {*map(failure.shown, failure.red)} <= {*fix.turned_green}):
+        return
+    if rounds[0].ranking:
+        yield f"Candidates that passed the failing tests but were too doubtful to offer: {len(rounds[0].ranking)}."
+    elif failure.findings and rounds[0].choice:
+        stuck = rounds[-1].diagnosis.failure.findings[0]
+        yield f"Some findings of `{failure.check.shown}` can be mended, but not all: {stuck.shown}"
+    elif refused := rounds[0].outcomes.refused:
+        yield f"A patch was found, but is not offered: it {refused[0][1]}."
     if hung := next((target for target in failure.targets if target.hung), None):
-        remarks.append(f"{hung.test} was stopped as if it hung. If it is only slow, give the repair a larger budget.")
-    return remarks
+        name = failure.shown(hung.test)
+        yield f"{name} was stopped as if it hung. If it is only slow, give the repair a larger budget."

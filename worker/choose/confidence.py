@@ -1,4 +1,4 @@
-"""Step 7: ranks the candidates that passed, and says how far the best can be trusted.
+"""Ranks the candidates that passed, and says how far the best can be trusted.
 
 Passing is weak evidence. A candidate competes with the others that passed, and with the chance that the real fix
 was never proposed and that all of these pass by accident.
@@ -8,11 +8,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from worker.choose.bounds import keeps_the_old_case, same_bounds
-from worker.choose.features import Survivor, asked_for, distinct_failures, survivor_features
+from worker.choose.bounds import same_bounds
+from worker.choose.features import Survivor, distinct_failures, survivor_features
 from worker.contract.candidate import Candidate
 from worker.contract.clues import Clues
 from worker.contract.failure import Failure
+from worker.contract.proposal import Proposed
 from worker.contract.site import Site
 from worker.ranking import Features, log_odds
 from worker.workspace.branch import Branch
@@ -27,7 +28,7 @@ _ANSWERING = 3
 
 @dataclass(frozen=True)
 class Judged:
-    candidate: Candidate
+    proposed: Proposed
     confidence: float
     features: Features = field(default_factory=dict)
     agreements: tuple[float, ...] = ()
@@ -36,11 +37,11 @@ class Judged:
 
 def threshold(failure: Failure) -> float:
     """The least confidence at which a fix, or where no test fails a suggestion, is offered."""
-    return THRESHOLD if failure.targets else _SUGGESTION_THRESHOLD
+    return THRESHOLD if failure.is_red else _SUGGESTION_THRESHOLD
 
 
 def judge(
-    survivors: Sequence[Survivor], tested: Mapping[Site, int], failure: Failure, clues: Clues, branch: Branch
+    survivors: Sequence[Survivor], tested: Mapping[Site, int], failure: Failure, clues: Clues, branch: Branch | None
 ) -> list[Judged]:
     """Best first. `tested` counts the candidates that ran a test, by site."""
     if not failure.targets:
@@ -73,9 +74,10 @@ def judge_suggestions(survivors: Sequence[Survivor]) -> list[Judged]:
     return [Judged(candidate, odds / total) for odds, candidate in sorted(weighed, key=lambda pair: -pair[0])]
 
 
-def answers(candidate: Candidate, clues: Clues) -> bool:
-    """Whether the candidate has anything to do with the request."""
-    return "request" in candidate.votes or asked_for(candidate, clues)
+def judge_alone(proposed: Proposed) -> Judged:
+    """For what has no rivals to be weighed against: a whole patch, or an edit that a checker's finding spells out."""
+    chance = 2 * proposed.likelihood if isinstance(proposed, Candidate) else proposed.prior
+    return Judged(proposed, min(chance, 0.99))
 
 
 def judge_advances(candidates: Sequence[Candidate]) -> Judged | None:
@@ -96,13 +98,11 @@ def _agreement(other: Survivor, own: Survivor, failure: Failure) -> float:
 
 
 def _says_better(other: Survivor, own: Survivor) -> bool:
-    """Whether the other keeps a case that this one drops, or deletes the line that this one only makes idle."""
+    """Whether the other deletes the line that this one only makes idle."""
     deletes = (
         other.candidate.site is own.candidate.site and bool(own.candidate.new_code) and not other.candidate.new_code
     )
-    return keeps_the_old_case(other.candidate, own.candidate) or (
-        deletes and own.behaviour.likeness(other.behaviour) == 1
-    )
+    return deletes and own.behaviour.likeness(other.behaviour) == 1
 
 
 def _same_function(*candidates: Candidate) -> bool:
@@ -123,7 +123,6 @@ def _elaborates(other: Candidate, candidate: Candidate) -> bool:
         other is candidate
         or moved
         or same_bounds(other, candidate)
-        or keeps_the_old_case(candidate, other)
         or ((includes or same_check) and _same_place(other, candidate))
     )
 

@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from index.parsing.syntax import text, walk
 from index.parsing.usage import unread
 from index.tokens import spelling
 from worker.contract.candidate import Candidate
 from worker.contract.clues import Clues
 from worker.contract.failure import Failure
 from worker.contract.outcome import Behaviour
-from worker.propose.edits.scope import parameter_names
 from worker.ranking import Features
 from worker.workspace.branch import Branch
 
@@ -38,7 +36,9 @@ class Survivor:
         return sum(proposal.prior for proposal in self.proposals) / self.share_compiling
 
 
-def survivor_features(survivor: Survivor, accidents: float, failure: Failure, clues: Clues, branch: Branch) -> Features:
+def survivor_features(
+    survivor: Survivor, accidents: float, failure: Failure, clues: Clues, branch: Branch | None
+) -> Features:
     """`accidents` is the share of other edits at its site that pass too."""
     candidate, site = survivor.candidate, survivor.candidate.site
     place = (site.source.path, site.statement.first if site.statement else site.line)
@@ -55,11 +55,11 @@ def survivor_features(survivor: Survivor, accidents: float, failure: Failure, cl
         "guarding": math.log1p(min(sum(place in lines for lines in failure.passing.values()), 8)),
         # Where little code ran, nearly every small edit gets tried, and the fix is likely to be among them.
         "little_code": math.log(max(site.littleness, 1)),
-        "on_branch": branch.stated and "changed" in site.features,
+        "on_branch": bool(branch and branch.stated) and "changed" in site.features,
         "spelt_out": candidate.spelt_out,
         # A crash says what is wrong, and few edits avoid it by chance. A wrong value can be come by in many ways.
         "crashed": "frame_function" in site.features,
-        "asked": asked_for(candidate, clues),
+        "asked": candidate.is_asked_for(clues),
         # Almost any damage makes code raise.
         "expects_error": bool(_NOT_RAISED.search(clues.error)),
         "borrows_input": _borrows_input(candidate, clues),
@@ -93,10 +93,6 @@ def distinct_failures(failure: Failure) -> int:
     return min(len({each.test if each.kind in endless else each.message for each in failure.targets}), 6)
 
 
-def asked_for(candidate: Candidate, clues: Clues) -> bool:
-    return any(candidate.is_name(token) and token in clues.intent_tokens for token in candidate.gained + candidate.lost)
-
-
 def _words(tokens: Counter[str]) -> set[str]:
     return set(re.findall(r"\w+", " ".join(token for token in tokens if token.endswith('"'))))
 
@@ -117,28 +113,17 @@ def _meaningful(candidate: Candidate, tokens: Counter[str]) -> int:
 def _idleness(candidate: Candidate) -> tuple[bool, bool]:
     """Whether it leaves a variable unread, and whether it reads one that was."""
     idle, idle_after = map(unread, candidate.functions) if candidate.functions else (set(), set())
-    return bool(idle_after - idle) or _returns_its_input(candidate), bool(idle - idle_after)
+    return bool(idle_after - idle), bool(idle - idle_after)
 
 
-def _returns_its_input(candidate: Candidate) -> bool:
-    """Whether a parameter becomes the function's only result, in place of the variable that the function works on."""
-    old, new = (re.fullmatch(r"\s*return (\w+);?\s*", code) for code in (candidate.old_code, candidate.new_code))
-    if not old or not new or not candidate.functions:
-        return False
-    function = candidate.functions[0]
-    given = parameter_names(function)
-    is_only = sum(node.type == "return_statement" for node in walk(function)) == 1
-    return is_only and new[1] in given and old[1] not in given and len(re.findall(rf"\b{old[1]}\b", text(function))) > 2
-
-
-def _takes_back(candidate: Candidate, branch: Branch) -> bool:
+def _takes_back(candidate: Candidate, branch: Branch | None) -> bool:
     """Whether it drops names that the branch added, or restores a text that the branch reworded.
 
     Going back to the base passes the old tests whether or not it is right, so that passing is next to no evidence.
     """
     source = candidate.site.source
     added, removed = Counter[str](), Counter[str]()
-    for hunk in branch.hunks(source) if branch.stated else ():
+    for hunk in branch.hunks(source) if branch else ():
         if any(edit.first < hunk.stop and hunk.first < edit.stop for edit in candidate.edits):
             now = Counter(spelling(source.text(hunk.first, hunk.stop - 1), source.language))
             before = Counter(spelling("\n".join(hunk.lines), source.language))

@@ -10,6 +10,7 @@ from keyword import iskeyword
 from index.parsing.source import Edit, Source
 from index.parsing.syntax import Node, first_line
 from index.tokens import spelling
+from worker.contract.clues import Clues
 from worker.contract.patch import Change, Patch
 from worker.contract.report import Origin
 from worker.contract.site import Site
@@ -109,6 +110,14 @@ class Candidate:
     @property
     def patch(self) -> Patch:
         return Patch((self.change,))
+
+    def is_asked_for(self, clues: Clues) -> bool:
+        """Whether it adds or removes a name that the request quotes."""
+        return any(self.is_name(token) and token in clues.intent_tokens for token in self.gained + self.lost)
+
+    def answers(self, clues: Clues) -> bool:
+        """Whether it has anything to do with the request."""
+        return "request" in self.votes or self.is_asked_for(clues)
 
     def is_name(self, token: str) -> bool:
         return token.isidentifier() and not iskeyword(token) and token not in self.site.source.language.keywords

@@ -1,5 +1,6 @@
 """A command that CI runs, and what it finds."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,6 +8,15 @@ from typing import Literal
 
 type Command = tuple[str, ...]
 type Kind = Literal["tests", "format", "lint", "types", "generated", "other"]
+
+_SYNTAX_ERROR = re.compile(
+    r"syntax.?error|invalid.syntax|\[?\bsyntax\b\]?$|^syntax |pars(e|ing) error|\b(E999|TS1\d{3})\b|' expected", re.I
+)
+_CRASH = re.compile(
+    r"undefined(?! (local|export))(?![' ]*[|\]'])|not defined|no-undef|cannot find|has no (attribute|'|exported|field)"
+    r"|does not exist|unresolved|unexpected keyword|not a known (attribute|member)|undeclared",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +54,20 @@ class Finding:
     @property
     def shown(self) -> str:
         place = f"{self.path}:{self.line}" if self.line else self.path
-        return f"{place}: {self.message.partition('\n')[0]}"
+        return ": ".join(filter(None, (place, self.message.partition("\n")[0])))
+
+    @property
+    def is_syntax_error(self) -> bool:
+        return bool(_SYNTAX_ERROR.search(f"{self.code} {self.message.partition('\n')[0]}"))
+
+    @property
+    def is_crash(self) -> bool:
+        """Whether the code cannot run as it stands, so that mending it has to change what it does."""
+        return self.is_syntax_error or bool(_CRASH.search(f"{self.code} {self.message.partition('\n')[0]}"))
+
+    def sans_line(self) -> tuple[str, str, str]:
+        """What stays the same when other lines come and go."""
+        return self.path, self.code, re.sub(r"\d+", "", self.message.partition("\n")[0])
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,10 @@ class Patch:
     def diff(self) -> str:
         return unified(self.changes)
 
+    @property
+    def reversed(self) -> Patch:
+        return Patch(tuple(Change(each.path, each.after, each.before) for each in self.changes))
+
     def then(self, later: Patch) -> Patch:
         """The two as one patch."""
         merged: dict[str, Change] = {}

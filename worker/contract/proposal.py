@@ -21,6 +21,10 @@ class Proposal:
     def key(self) -> object:
         return self.patch
 
+    @property
+    def changes_nothing(self) -> bool:
+        return not self.patch.changes
+
 
 @dataclass(frozen=True)
 class Deferred:

@@ -1,5 +1,6 @@
 """What a run of the tests showed."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -10,6 +11,9 @@ COMMAND = "(the test command)"
 """Stands for a test where a command reports nothing but its exit status."""
 COMPILE_ERROR = "CompileError"
 """The kind of failure that a compiler, a type checker or a linter reports. Its first complaint is the last frame."""
+_BROKEN_CODE = re.compile(
+    r"\b(Name|UnboundLocal|Syntax|Indentation|Tab|Reference)Error\b[:(]|partially initialized module|Did you mean"
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,20 @@ class Result:
     @property
     def hung(self) -> bool:
         return self.kind == "Hang"
+
+    @property
+    def timed_out(self) -> bool:
+        return self.kind in ("Hang", "Stopped")
+
+    @property
+    def is_broken_code(self) -> bool:
+        """Whether the code does not parse, compile or import, or uses a name that does not exist. Nobody means that."""
+        return self.kind == COMPILE_ERROR or bool(_BROKEN_CODE.search(self.message))
+
+    @property
+    def headline(self) -> str:
+        lines = [line.strip() for line in self.message.splitlines() if line.strip()] or [self.kind]
+        return next((line for line in lines if line.startswith(self.kind)), lines[0])[:200]
 
 
 @dataclass(frozen=True)

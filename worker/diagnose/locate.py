@@ -1,4 +1,4 @@
-"""Step 2: ranks the lines that may be at fault."""
+"""Ranks the lines that may be at fault."""
 
 import math
 import re
@@ -15,6 +15,7 @@ from worker.diagnose.coverage import Coverage
 from worker.diagnose.features import Suspects, add_features, reasons, stated_hints
 from worker.ranking import Features, log_odds
 from worker.workspace import Workspace
+from worker.workspace.copy import WorkingCopy
 
 _MOST_SITES = 400
 _LITTLE_CODE = 40
@@ -38,6 +39,15 @@ def locate(workspace: Workspace, failure: Failure, clues: Clues) -> list[Site]:
         )
         for path, line in ranked
         if (source := workspace.copy.source(path))
+    ]
+
+
+def sites_of_findings(copy: WorkingCopy, failure: Failure) -> list[Site]:
+    places = {(each.path, each.line): each.message.partition("\n")[0] for each in failure.findings[:_MOST_SITES]}
+    return [
+        Site(source, line, 1 / len(places), (message,), False)
+        for (path, line), message in places.items()
+        if (source := copy.source(path)) and 0 < line <= len(source.lines) and len(source.line(line)) <= LONGEST_LINE
     ]
 
 

@@ -1,1 +1,40 @@
-"""Sources of candidates that need no model."""
+"""Proposes patches, by the cheapest means first."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import takewhile
+
+from worker.contract.diagnosis import Diagnosis
+from worker.contract.frontier import Frontier
+from worker.contract.outcome import Outcomes
+from worker.contract.proposal import Deferred, Proposed
+from worker.contract.request import Cancelled
+from worker.models.host import Models
+from worker.propose.generate import generate
+from worker.propose.history import Learning
+from worker.propose.search import follow_findings, search
+from worker.workspace import Workspace
+
+type Proposer = Callable[[Workspace, Diagnosis, Outcomes], Iterable[Proposed | Deferred]]
+
+
+def proposers(history: Learning, models: Models | None) -> list[Proposer]:
+    """Each passes over the kinds of check that it has nothing for."""
+    return [follow_findings, partial(search, history), partial(generate, history, models)]
+
+
+def propose(workspace: Workspace, diagnosis: Diagnosis, outcomes: Outcomes, proposers: Sequence[Proposer]) -> Frontier:
+    """Fills the frontier in the background, so that cheap patches are tested while dear ones are written."""
+    frontier = Frontier()
+
+    def fill() -> None:
+        with suppress(Cancelled):
+            for proposer in takewhile(lambda _: not outcomes.closed.is_set(), proposers):
+                frontier.add(proposer(workspace, diagnosis, outcomes))
+
+    pool = ThreadPoolExecutor(1)
+    frontier.proposing = pool.submit(fill)
+    workspace.leave_running(pool)
+    return frontier

@@ -1,12 +1,10 @@
-"""Steps 4 and 5: asks the models about the likeliest sites, in the background, and adds their lines to the search."""
+"""Asks the generator, the completer and the editor for lines at the likeliest sites."""
 
-import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from index.errors import SargamError
 from index.languages import PYTHON
@@ -14,7 +12,8 @@ from index.parsing.source import Edit
 from index.parsing.syntax import first_line, last_line, text
 from worker.contract.candidate import Candidate
 from worker.contract.clues import Clues
-from worker.contract.failure import Failure
+from worker.contract.diagnosis import Diagnosis
+from worker.contract.outcome import Outcomes
 from worker.contract.report import Origin
 from worker.contract.request import Cancelled
 from worker.contract.site import Site
@@ -22,12 +21,10 @@ from worker.models.generator.prompt import Prompt, patch_text
 from worker.models.host import Lines, Models
 from worker.models.network.scene import lex, loose_brackets
 from worker.models.weights import Model, own_folder
+from worker.propose.history import Learning
 from worker.propose.ranking import EditRanker
-from worker.validate.frontier import Frontier
 from worker.workspace import Workspace
-
-if TYPE_CHECKING:
-    from index.corpus import History
+lazy from index.corpus import History
 
 _BEAMS = 16
 _ALTERNATIVES = 12
@@ -38,25 +35,29 @@ _LINES_AROUND = 20
 _GENERATED = Origin("generate", "the code model")
 
 
+def generate(
+    learning: Learning, models: Models | None, workspace: Workspace, diagnosis: Diagnosis, outcomes: Outcomes
+) -> Iterator[Candidate]:
+    if models and models.name != "none" and not diagnosis.failure.findings:
+        models.start()
+        ranker = cache(
+            partial(EditRanker, failure=diagnosis.failure, clues=diagnosis.clues, branch=workspace.copy.branch)
+        )
+        for candidate in _Asker(workspace, diagnosis.clues, learning.history(), models, outcomes).run(diagnosis.sites):
+            yield ranker(candidate.site).weighed(candidate)
+
+
 class _Asker:
     def __init__(
-        self,
-        workspace: Workspace,
-        failure: Failure,
-        clues: Clues,
-        history: History | None,
-        models: Models,
-        frontier: Frontier,
+        self, workspace: Workspace, clues: Clues, history: History | None, models: Models, outcomes: Outcomes
     ) -> None:
-        self._ranker = cache(partial(EditRanker, failure=failure, clues=clues, branch=workspace.copy.branch))
         self._workspace, self._clues, self._history = workspace, clues, history
-        self._models, self._frontier = models, frontier
+        self._models, self._outcomes = models, outcomes
         self._patches: dict[str, str] = {}
         self._drafts: dict[Site, list[str]] = defaultdict(list)
-        self.stopped = threading.Event()
 
-    def run(self, sites: list[Site]) -> None:
-        jobs: list[tuple[float, Model, Callable[[], None]]] = []
+    def run(self, sites: Sequence[Site]) -> Iterator[Candidate]:
+        jobs: list[tuple[float, Model, Callable[[], Iterator[Candidate]]]] = []
         for site in sites[:_SITES]:
             jobs.append((site.probability, "generator", partial(self._generate, site, "rewrite")))
             jobs.append((site.probability * 0.4, "generator", partial(self._generate, site, "infill")))
@@ -70,32 +71,30 @@ class _Asker:
             jobs.append((batch[0].probability * 4, "editor", partial(self._modify, batch, False)))
             jobs.append((batch[0].probability * 2, "completer", partial(self._complete, batch)))
         broken = set()
-        with suppress(Cancelled):
-            for _, model, job in sorted(jobs, key=lambda job: -job[0]):
-                try:
-                    if model not in broken:
-                        job()
-                except SargamError as error:
-                    broken.add(model)
-                    self._workspace.notes.append(f"Carrying on with the other stages: {error}.")
+        for _, model, job in sorted(jobs, key=lambda job: -job[0]):
+            try:
+                yield from job() if model not in broken else ()
+            except SargamError as error:
+                broken.add(model)
+                self._workspace.notes.append(f"Carrying on with the other stages: {error}.")
 
     def _check(self) -> None:
-        if self.stopped.is_set():
+        if self._outcomes.closed.is_set():
             raise Cancelled
 
-    def _generate(self, site: Site, style: Literal["rewrite", "infill"]) -> None:
+    def _generate(self, site: Site, style: Literal["rewrite", "infill"]) -> Iterator[Candidate]:
         above, below = surrounding_code(site)
         lines = self._write(site, style, above, site.source.line(site.line), below, _BEAMS)
         self._drafts[site] += [line for line, _ in lines if line != site.code][:2]
-        self._add(_replacements(site, lines, _GENERATED, 0.04))
-        self._add(_insertions(site, lines, _GENERATED, 0.008))
+        yield from _replacements(site, lines, _GENERATED, 0.04)
+        yield from _insertions(site, lines, _GENERATED, 0.008)
 
-    def _generate_block(self, site: Site) -> None:
+    def _generate_block(self, site: Site) -> Iterator[Candidate]:
         """Asks for a statement, such as a guard with its body, that is missing above the site."""
         (above, below), source = surrounding_code(site), site.source
         below = f"{source.line(site.line)}\n{below}"
         blocks = self._write(site, "block", above, source.margin(site.line), below, _BEAMS // 2)
-        self._add(_insertions(site, blocks, _GENERATED, 0.02))
+        yield from _insertions(site, blocks, _GENERATED, 0.02)
 
     def _write(
         self, site: Site, style: Literal["rewrite", "infill", "block"], above: str, line: str, below: str, count: int
@@ -104,7 +103,7 @@ class _Asker:
         prompt = Prompt(style, above, line, below, clues.error, clues.test, self._patch(site), clues.intent, language)
         return self._ask("generator", [asdict(prompt)], count)[0]
 
-    def _modify(self, sites: list[Site], generated: bool) -> None:
+    def _modify(self, sites: Sequence[Site], generated: bool) -> Iterator[Candidate]:
         """Has the editor refine the suspect lines themselves, or the generator's best lines for them."""
         drafts = [(site, draft) for site in sites for draft in (self._drafts[site] if generated else [site.code])]
         hint = f"{self._clues.intent}\n{self._clues.error}"
@@ -113,16 +112,13 @@ class _Asker:
         ]
         origin = Origin("modify", "the editor")
         for (site, _), lines in zip(drafts, self._ask("editor", items, _ALTERNATIVES) if items else (), strict=True):
-            self._add(_replacements(site, lines, origin, 0.008 if generated else 0.025))
+            yield from _replacements(site, lines, origin, 0.008 if generated else 0.025)
 
-    def _complete(self, sites: list[Site]) -> None:
+    def _complete(self, sites: Sequence[Site]) -> Iterator[Candidate]:
         gaps = [site for site in sites if site.statement and site.statement.first == site.line]
         items = [_around(site, site.line) for site in gaps]
         for site, lines in zip(gaps, self._ask("completer", items, GAP_LINES) if items else (), strict=True):
-            self._add(_insertions(site, whole_statements(lines), Origin("complete", "the completer"), 0.004))
-
-    def _add(self, candidates: Iterator[Candidate]) -> None:
-        self._frontier.add(self._ranker(candidate.site).weighed(candidate) for candidate in candidates)
+            yield from _insertions(site, whole_statements(lines), Origin("complete", "the completer"), 0.004)
 
     def _ask(self, model: Model, items: list[dict[str, Any]], count: int) -> list[Lines]:
         weights = own_folder(self._history.folder) if self._history else None
@@ -182,27 +178,3 @@ def _insertions(site: Site, lines: Lines, origin: Origin, best: float) -> Iterat
     for line, likelihood in _ranked(site, lines, best):
         edit = Edit(site.line, site.line, tuple(site.source.margin(site.line) + row for row in line.split("\n")))
         yield Candidate(site, (edit,), likelihood, origin, {origin.stage: likelihood})
-
-
-@contextmanager
-def generating(
-    workspace: Workspace,
-    failure: Failure,
-    clues: Clues,
-    sites: list[Site],
-    history: History | None,
-    models: Models | None,
-    frontier: Frontier,
-) -> Iterator[Callable[[], bool]]:
-    """Yields a function that tells whether the models are still at work."""
-    if not models or models.name == "none":
-        yield lambda: False
-        return
-    asker = _Asker(workspace, failure, clues, history, models, frontier)
-    thread = threading.Thread(target=asker.run, args=(sites,), daemon=True)
-    thread.start()
-    try:
-        yield thread.is_alive
-    finally:
-        asker.stopped.set()
-        thread.join(0.3)

@@ -4,13 +4,14 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from index.errors import SargamError
+from index.parsing.syntax import text
+from index.patch import Patch
+from worker.contract.diagnosis import Diagnosis
 from worker.workspace import Workspace
-
-if TYPE_CHECKING:
-    from index.corpus import History
+lazy from index.corpus import History
 
 _NEWEST_COMMITS = 2000
 """`sargam ingest` reads the rest."""
@@ -22,6 +23,8 @@ class Learning:
         self._pool = ThreadPoolExecutor(1)
         self._stopped = threading.Event()
         self._learned: Future[History | None] | None = None
+        self.precedents: tuple[Patch, ...] = ()
+        """The past patches nearest to the first round's likeliest site, for the report."""
 
     def __enter__(self) -> Self:
         return self
@@ -37,6 +40,12 @@ class Learning:
         """Waits for it."""
         self.start()
         return self._learned.result() if self._learned else None
+
+    def recall(self, diagnosis: Diagnosis) -> None:
+        if (history := self.history()) and diagnosis.sites and not self.precedents:
+            site, intent = diagnosis.sites[0], diagnosis.clues.intent
+            function, language = text(site.source.syntax.function(site.line)), site.source.language.name
+            self.precedents = tuple(hit.patch for hit in history.search(site.code, function, intent, language=language))
 
     def _learn(self) -> History | None:
         workspace = self._workspace

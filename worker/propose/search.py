@@ -1,21 +1,22 @@
-"""Step 3: lists the candidates that need no model: past patches adapted to each site, and edits from the evidence."""
+"""Lists the candidates that need no model: past patches adapted to each site, and edits from the evidence."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from index.parsing.source import Edit
 from index.parsing.syntax import last_line, text
-from index.patch import Patch
 from worker.contract.candidate import Candidate
 from worker.contract.clues import Clues
+from worker.contract.diagnosis import Diagnosis
 from worker.contract.failure import Failure
+from worker.contract.outcome import Outcomes
+from worker.contract.proposal import Deferred
 from worker.contract.report import Origin
 from worker.contract.site import Site
 from worker.propose.edits.calls import follow_call
-from worker.propose.edits.diagnostics import follow_compiler
+from worker.propose.edits.diagnostics import follow_compiler, follow_complaint
 from worker.propose.edits.errors import end_iteration, follow_error, reword
 from worker.propose.edits.expressions import rewrite_expressions
 from worker.propose.edits.imports import defer_import, export_missing
@@ -27,13 +28,11 @@ from worker.propose.edits.request import follow_request
 from worker.propose.edits.scope import Surroundings, survey
 from worker.propose.edits.statements import Edits, JointEdits, edit_statements
 from worker.propose.edits.syntax import mend_syntax
+from worker.propose.history import Learning
 from worker.propose.ranking import EditRanker
-from worker.validate.frontier import Frontier
 from worker.workspace import Workspace
-
-if TYPE_CHECKING:
-    from index.adapt import Adaptation
-    from index.corpus import History
+lazy from index.adapt import Adaptation
+lazy from index.corpus import History
 
 _BEST_LIKELIHOOD = 0.02
 """About what a site's best candidate is worth. A site is not looked at until the search has come down to that."""
@@ -47,6 +46,7 @@ _MOST_GAIN = 4
 _INSERTING = 0.25
 """The share of small fixes that only add lines."""
 _WORTH_REPEATING = 0.003
+_SPELT_OUT = 0.3
 _BUILT_IN = Origin("search", "a built-in edit")
 _SUMMARIES = {
     "removed": "what this branch removed",
@@ -55,40 +55,48 @@ _SUMMARIES = {
     "error": "the error message",
 }
 
-Proposal = tuple[tuple[Edit, ...], float, str, Origin]
+_Vote = tuple[tuple[Edit, ...], float, str, Origin]
 """With its family's own estimate, and the family's name."""
 
 
-def search(
-    workspace: Workspace, failure: Failure, clues: Clues, sites: list[Site], history: History | None
-) -> Frontier:
-    frontier = Frontier()
+def search(learning: Learning, workspace: Workspace, diagnosis: Diagnosis, outcomes: Outcomes) -> Iterator[Deferred]:
+    failure, clues = diagnosis.failure, diagnosis.clues
+    if failure.findings:
+        return
+    learning.start()
 
-    def expand(site: Site, start: int, keep: bool) -> None:
+    def expand(site: Site, start: int, keep: bool) -> Iterator[Candidate | Deferred]:
         ranker = EditRanker(site, failure, clues, workspace.copy.branch)
-        candidates = propose(workspace, failure, clues, history, site)[start:]
+        candidates = propose(workspace, failure, clues, learning.history(), site)[start:]
+        learning.recall(diagnosis)
         if not keep and (rest := candidates[_WEIGHED_AT_ONCE:]):
-            frontier.defer(partial(expand, site, _WEIGHED_AT_ONCE, keep=True), rest[0].prior * _MOST_GAIN)
-        weigh(ranker, candidates if keep else candidates[:_WEIGHED_AT_ONCE])
+            yield Deferred(rest[0].prior * _MOST_GAIN, partial(expand, site, _WEIGHED_AT_ONCE, keep=True))
+        yield from weigh(ranker, candidates if keep else candidates[:_WEIGHED_AT_ONCE])
 
-    def weigh(ranker: EditRanker, candidates: list[Candidate]) -> None:
-        frontier.add(map(ranker.weighed, candidates[:_WEIGHED_AT_ONCE]))
+    def weigh(ranker: EditRanker, candidates: list[Candidate]) -> Iterator[Candidate | Deferred]:
+        yield from map(ranker.weighed, candidates[:_WEIGHED_AT_ONCE])
         if rest := candidates[_WEIGHED_AT_ONCE:]:
-            frontier.defer(partial(weigh, ranker, rest), rest[0].prior * _MOST_GAIN)
+            yield Deferred(rest[0].prior * _MOST_GAIN, partial(weigh, ranker, rest))
 
-    for rank, site in enumerate(sites):
+    for rank, site in enumerate(diagnosis.sites):
         promise = site.probability * (0.3 if rank < _ALWAYS_READ else _BEST_LIKELIHOOD)
-        frontier.defer(partial(expand, site, 0, keep=rank < _KEPT_WHOLE), promise)
-    return frontier
+        yield Deferred(promise, partial(expand, site, 0, keep=rank < _KEPT_WHOLE))
 
 
-def precedents(sites: list[Site], clues: Clues, history: History | None) -> tuple[Patch, ...]:
-    """The past patches nearest to the likeliest site, for the report."""
-    if not history or not sites:
-        return ()
-    site, source = sites[0], sites[0].source
-    function = text(source.syntax.function(site.line))
-    return tuple(hit.patch for hit in history.search(site.code, function, clues.intent, language=source.language.name))
+def follow_findings(workspace: Workspace, diagnosis: Diagnosis, outcomes: Outcomes) -> Iterator[Candidate]:
+    """A checker passes code of any meaning, so only what its own words spell out is proposed for it."""
+    failure, origin = diagnosis.failure, Origin("search", "the checker's message")
+    sites = {(site.source.path, site.line): site for site in diagnosis.sites}
+    for finding in failure.findings[:_ALWAYS_READ] if failure.check.kind not in ("format", "generated") else ():
+        if site := sites.get((finding.path, finding.line)):
+            surroundings = survey(workspace.copy, site, diagnosis.clues)
+            edits = [
+                *follow_complaint(site, surroundings, finding.message),
+                *(mend_syntax(site, [(finding.path, finding.line)]) if finding.is_syntax_error else ()),
+            ]
+            for edit, estimate in sorted(edits, key=lambda pair: -pair[1]):
+                if estimate >= _SPELT_OUT:
+                    yield Candidate(site, (edit,), estimate, origin, {"error": estimate})
 
 
 def propose(
@@ -114,7 +122,7 @@ def propose(
     return sorted(found, key=lambda candidate: -candidate.likelihood)
 
 
-def _from_history(site: Site, surroundings: Surroundings, clues: Clues, history: History) -> Iterator[Proposal]:
+def _from_history(site: Site, surroundings: Surroundings, clues: Clues, history: History) -> Iterator[_Vote]:
     source, scope = site.source, surroundings.scope
     function, line = text(source.syntax.function(site.line)), site.line
     for found in history.adapt(site.code, scope, function=function, intent=clues.intent, language=source.language):
@@ -157,7 +165,7 @@ def _single_edits(
     yield "request", follow_request(site, clues.intent)
     yield "expected", reword(site, clues)
     for target in list({target.message: target for target in failure.targets}.values())[:3]:
-        yield "error", mend_syntax(site, target)
+        yield "error", mend_syntax(site, target.frames)
         yield "error", follow_compiler(site, surroundings, target)
         if site.source.language.traced:
             yield "error", follow_error(site, surroundings, target)

@@ -26,7 +26,7 @@ def start_probed(sandbox: Sandbox, command: Command, files: Files, job: Mapping[
         publish(folder, f"python/sargam_probe/{module.name}", module.read_bytes())
     listener, inside = Listener(folder), sandbox.inside(folder)
     settings = json.dumps({**job, "folder": str(inside), "root": str(sandbox.root(folder))})
-    variables = {"PYTEST_PLUGINS": "sargam_probe.plugin", "SARGAM_PROBE": settings}
+    variables = {**job.get("variables", {}), "PYTEST_PLUGINS": "sargam_probe.plugin", "SARGAM_PROBE": settings}
     process = sandbox.start(command, folder=folder, files=files, variables=variables, python_path=[inside / "python"])
     return process, listener
 

@@ -45,7 +45,8 @@ class Sandbox:
         if request.sandboxed and self.user != os.geteuid() and not _mapped(self.user):
             self.user = 65534
         self.sandboxed = request.sandboxed
-        self._tox = any(re.search(r"(^|[/ ])tox( |$)", word) for word in request.project.test)
+        words = [*request.project.test, *(word for check in request.checks for word in check.command)]
+        self._tox = any(re.search(r"(^|[/ ])tox( |$)", word) for word in words)
         # Tox insists on owning its folders, which it would not if they held mount points.
         toxed = [path for path in snapshot.shared if path.parent.parent.name == ".tox"]
         self._linked = [Mount(path, _INSIDE / f"tox/{number}/lib") for number, path in enumerate(toxed)]

@@ -1,59 +1,119 @@
-"""The last stage of validation, which alone earns the word "tested": the user's command, afresh, on the exact bytes."""
+"""The final run, which alone earns the word "tested": the user's commands, afresh, on the exact bytes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from worker.contract.check import Check, Command
+from index.errors import SargamError
+from worker.contract.check import Check
 from worker.contract.failure import Failure
-from worker.contract.patch import Change, Files
+from worker.contract.outcome import Outcome
+from worker.contract.patch import Patch
 from worker.contract.results import COMMAND, Run, file_of, within
+from worker.runners.command import check_tests_ran, lacks_pytest
 from worker.workspace import Workspace
+from worker.workspace.suite import selection
+
+_FOR_THE_SUITE = 0.85
+"""Of the time that is left, where the suite may need it all. The rest is for seeing whether its failures are new."""
 
 
-@dataclass(frozen=True)
-class Verdict:
-    changes: tuple[Change, ...]
-    passed: bool
-    broken: tuple[str, ...] = ()
-    """Tests that pass without the change and not with it."""
-    tests_run: int = 0
-    whole_suite: bool = True
+def confirm(workspace: Workspace, failure: Failure, patch: Patch, suspects: Sequence[str] = ()) -> Outcome:
+    """Green if the failure's tests pass and nothing breaks. `suspects` are tests that other patches broke."""
+    passed = []
+    for check in workspace.passes_unpatched:
+        try:
+            status = workspace.checkers.run(check, patch.files).status
+        except SargamError:
+            status = 1
+        if status is None:
+            return Outcome(patch, "unjudged")
+        if status == 0:
+            passed.append(check.shown)
+        elif _passes_unpatched(workspace, check):
+            return Outcome(patch, "broke", broken=(check.shown,))
+    outcome = _run_tests(workspace, failure, patch, suspects)
+    return replace(outcome, passed=outcome.passed.union(passed), checks=(*passed, *outcome.checks))
 
 
-def seconds_to_confirm(workspace: Workspace, failure: Failure) -> float:
-    """What to keep in hand for one final run."""
-    return min(1.0 + 1.5 * failure.suite_seconds, workspace.budget.seconds / 3)
+def _passes_unpatched(workspace: Workspace, check: Check) -> bool:
+    if workspace.passes_unpatched[check] is None:
+        try:
+            workspace.passes_unpatched[check] = not workspace.checkers.run(check, {}).status
+        except SargamError:
+            workspace.passes_unpatched[check] = False
+        if not workspace.passes_unpatched[check]:
+            workspace.notes.append(f"`{check.shown}` fails without the fix too, and was left out of the verdict.")
+    return bool(workspace.passes_unpatched[check])
 
 
-def confirm_changes(workspace: Workspace, failure: Failure, changes: Sequence[Change]) -> Verdict:
-    files = {change.path: change.after for change in changes}
-    baseline = failure.baseline
+def _run_tests(workspace: Workspace, failure: Failure, patch: Patch, suspects: Sequence[str]) -> Outcome:
+    baseline, suite, budget = failure.baseline, workspace.suite, workspace.budget
+    if not baseline.results:
+        return _run_unseen_suite(workspace, failure, patch)
     slowest = max((result.seconds for result in baseline.results.values() if not result.hung), default=0)
     slow = any(target.hung or target.collector for target in failure.targets)
-    hang = max(10 * slowest, workspace.budget.seconds / (12 if slow else 30))
+    hang = max(10 * slowest, budget.seconds / (12 if slow else 30))
     # Other runners than pytest get no further than a test that hangs.
-    held_up = (
-        baseline.status is None and any(target.hung for target in failure.targets) and not workspace.request.targets
-    )
-    whole = (baseline.complete or held_up) and failure.suite_seconds < workspace.budget.left
-    tests = None if whole else _affected(failure, changes)
-    scope = sorted(set(map(file_of, tests or ())))
-    only = None if any(target.collector for target in failure.targets) else tests
-    run = workspace.suite.afresh(files, workspace.budget.left, hang=hang, tests=only, scope=scope)
+    held_up = baseline.status is None and any(each.hung for each in failure.targets) and not workspace.request.targets
+    if (baseline.complete or held_up) and failure.suite_seconds < budget.left:
+        run = suite.afresh(patch.files, budget.left, hang=hang)
+        return _judge(workspace, failure, patch, run, baseline.passed, whole=True)
+    # What matters most comes first, since the budget may end before the suite does.
+    tests = list(dict.fromkeys([*failure.spoilers, *_affected(failure, patch), *(s for s in suspects if "::" in s)]))
+    run = suite.afresh(patch.files, budget.left, **selection(tests))
+    outcome = _judge(workspace, failure, patch, run, [test for test in baseline.passed if test in tests], whole=False)
+    if outcome.verdict != "green" or budget.left < 1 + 2 * run.seconds:
+        return outcome
+    rest = suite.afresh(patch.files, min(budget.left * _FOR_THE_SUITE, budget.left - 2 * run.seconds))
+    reached = {test: result for test, result in rest.results.items() if not result.timed_out}
+    both = replace(rest, results={**run.results, **reached}, complete=True)
+    return _judge(workspace, failure, patch, both, baseline.passed if rest.complete else [], whole=rest.complete)
 
-    expected = [test for test in baseline.passed if whole or test in (tests or ())]
-    broken = {test for test in run.failed if test not in failure.excused and test not in failure.names}
-    broken -= {test for test in run.failed if run.results[test].kind == "Stopped"}
+
+def _run_unseen_suite(workspace: Workspace, failure: Failure, patch: Patch) -> Outcome:
+    """For a checker's fix. The tests run without the patch only if one fails with it."""
+    suite, budget = workspace.suite, workspace.budget
+    try:
+        run = suite.afresh(patch.files, budget.left * _FOR_THE_SUITE)
+        if lacks_pytest(run, suite.command) and suite.fall_back_on_unittest():
+            run = suite.afresh(patch.files, budget.left * _FOR_THE_SUITE)
+        check_tests_ran(run, suite.command)
+    except SargamError as error:
+        workspace.notes.append(f"No test was run on the fix: {error}.")
+        return Outcome(patch, "green")
+    reached = replace(
+        run, results={test: each for test, each in run.results.items() if not each.timed_out}, complete=True
+    )
+    return _judge(workspace, failure, patch, reached, [], whole=run.complete)
+
+
+def _judge(workspace: Workspace, failure: Failure, patch: Patch, run: Run, expected: list[str], whole: bool) -> Outcome:
+    """`expected` are the tests that the run had to show passing still."""
+    failed = (test for test in run.failed if run.results[test].kind != "Stopped")
+    broken = {test for test in failed if test not in failure.excused and test not in failure.names}
     broken |= {test for test in expected if run.complete and not _still_passes(run, test)}
-    unseen = [test for test in broken if test not in baseline.results and "::" in test]
-    if unseen and not baseline.complete:
-        scope = sorted(set(map(file_of, unseen)))
-        broken -= set(workspace.suite.afresh({}, workspace.budget.left, hang=hang, tests=unseen, scope=scope).failed)
+    if not failure.baseline.complete:
+        broken -= _failing_unpatched(workspace, sorted(broken - failure.baseline.results.keys()), run)
+    command = Check(workspace.suite.command, folder=workspace.request.project.folder).shown
+    ran = {"checks": (command,), "tests_run": len(run.passed) + len(run.failed), "whole_suite": whole}
+    outcome = Outcome(patch, "green", passed=frozenset(run.passed), **ran)  # type: ignore[arg-type]
+    if broken:
+        return replace(outcome, verdict="broke", broken=tuple(sorted(broken)))
+    if not run.complete:
+        return replace(outcome, verdict="unjudged" if run.status is None else "red")
     # A wrapper may fail for reasons of its own, such as a linter that runs after the tests.
-    exits_well = run.status == 0 or bool(run.failed) or not whole
-    passed = run.complete and exits_well and not broken and targets_pass(failure, run)
-    passed = passed and all(_check_holds(workspace, check, files) for check in workspace.request.project.checks)
-    return Verdict(tuple(changes), passed, tuple(sorted(broken)), len(run.passed) + len(run.failed), whole)
+    exits_well = run.status == 0 or bool(run.failed) or not whole or not failure.baseline.results
+    return outcome if exits_well and targets_pass(failure, run) else replace(outcome, verdict="red")
+
+
+def _failing_unpatched(workspace: Workspace, tests: list[str], patched: Run) -> set[str]:
+    """Those that the first run did not reach. One that passes alone may still fail in the whole suite."""
+    failing: set[str] = set()
+    for job, seconds in ((selection(tests), 0), ({}, patched.seconds)):
+        if failing != set(tests) and seconds < workspace.budget.left:
+            run = workspace.suite.afresh({}, workspace.budget.left, **job)
+            failing |= {test for test in tests if test in run.failed and not run.results[test].timed_out}
+    return failing
 
 
 def _still_passes(run: Run, test: str) -> bool:
@@ -82,19 +142,10 @@ def targets_pass(failure: Failure, run: Run) -> bool:
     return True
 
 
-def _affected(failure: Failure, changes: Sequence[Change]) -> list[str]:
-    paths = {change.path for change in changes}
+def _affected(failure: Failure, patch: Patch) -> list[str]:
+    paths = {change.path for change in patch.changes}
     covering = [test for test, lines in failure.passing.items() if any(path in paths for path, _ in lines)]
     results = failure.baseline.results
     beside = [test for test in failure.baseline.passed if file_of(test) in map(file_of, failure.names)]
     quick = [test for test in beside if results[test].seconds < 0.1][:200]
     return [test for test in dict.fromkeys((*failure.names, *covering, *quick)) if test != COMMAND]
-
-
-def _check_holds(workspace: Workspace, command: Command, files: Files) -> bool:
-    check = Check(command, folder=workspace.request.project.folder)
-    status = workspace.checkers.run(check, files).status
-    if status is None or status == 0 or workspace.checkers.run(check, {}).status in (0, None):
-        return status == 0
-    workspace.notes.append(f"`{check.shown}` fails without the fix too, and was left out of the verdict.")
-    return True

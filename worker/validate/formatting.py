@@ -19,7 +19,7 @@ diff -a -U0 --label a --label b "$HOME/was" "$f" | base64"""
 def formatted(workspace: Workspace, change: Change) -> Change:
     """Of the formatter's work, only what touches the edited lines is kept."""
     project = workspace.request.project
-    if not project.format:
+    if not project.format or change.after is None:
         return change
     name = PurePosixPath(*[".."] * len(PurePosixPath(project.folder).parts), change.path)
     command = ("sh", "-c", _SCRIPT, "sh", f"./{name}", *project.format)

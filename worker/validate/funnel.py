@@ -1,19 +1,17 @@
 """Screens one candidate against more and more tests, the likeliest to fail first."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
 from itertools import accumulate
 from typing import Literal
 
 from index.parsing.source import Source
-from index.parsing.syntax import Node, first_line, last_line, text
+from index.parsing.syntax import text
 from worker.contract.candidate import Candidate
-from worker.contract.failure import Failure
-from worker.contract.outcome import Behaviour
-from worker.contract.results import Line, Result, Run, file_of
-from worker.contract.site import Site
+from worker.contract.diagnosis import Diagnosis
+from worker.contract.outcome import Behaviour, Outcomes
+from worker.contract.patch import Patch
+from worker.contract.results import Line, Run, file_of
 from worker.runners.protocol import TestLane
 from worker.validate.confirm import targets_pass
 from worker.workspace import Workspace
@@ -23,6 +21,7 @@ Screening = Literal["invalid", "failed", "hung", "passed"]
 _LEAST_SECONDS = 0.03
 _SECONDS_IF_HUNG = 0.06
 _MOST_RETRACED = 30
+_MOST_WATCHED = 12
 _QUICK_SUITE_SECONDS = 3
 _SURVIVOR_SECONDS = 0.5
 _SLACK = 4
@@ -33,8 +32,9 @@ _WORTH_PRIMING = 12
 
 
 class Funnel:
-    def __init__(self, workspace: Workspace, failure: Failure) -> None:
-        self._workspace, self._failure = workspace, failure
+    def __init__(self, workspace: Workspace, diagnosis: Diagnosis, outcomes: Outcomes) -> None:
+        self._workspace, self._diagnosis, self._outcomes = workspace, diagnosis, outcomes
+        self._failure = failure = diagnosis.failure
         self._stopped = Counter(dict.fromkeys(failure.names, 0))
         """How many candidates each failing test has stopped."""
         self._primed: dict[TestLane, str] = {}
@@ -42,7 +42,7 @@ class Funnel:
         """Passing tests that some candidate broke, the latest first."""
         self._waited_in_vain = 0.0
         self._alone: dict[str, bool] = {}
-        self._scope = sorted(set(map(file_of, failure.names or list(failure.passing)[:1])))
+        self._scope = sorted(set(map(file_of, (*failure.spoilers, *failure.names) or list(failure.passing)[:1])))
         results = failure.baseline.results
         if failure.suite_seconds < _QUICK_SUITE_SECONDS:
             self._scope = sorted(set(map(file_of, results)))
@@ -51,26 +51,17 @@ class Funnel:
         self._others = [test for test, total in zip(others, spent, strict=True) if total < _SURVIVOR_SECONDS]
         """As many of the passing tests as a survivor can afford to run."""
         self._needs_import = any(target.collector for target in failure.targets)
-        self.within_reach = cache(self._within_reach)
 
-    def _within_reach(self, site: Site) -> tuple[Result, ...]:
-        """The failing tests that an edit here has to mend. Those that never enter its function have another cause."""
-        targets, function = self._failure.targets, site.source.syntax.function(site.line)
-        if not function or not site.in_test_run or self._needs_import:
-            return targets
-        lines = {(site.source.path, line) for line in range(first_line(function), last_line(function) + 1)}
-        entering = tuple(target for target in targets if not lines.isdisjoint(target.lines))
-        return entering if 0 < len(entering) < sum(bool(target.lines) for target in targets) else targets
-
-    def watch(self, tests: tuple[str, ...]) -> None:
-        known = [test for test in tests if test in self._failure.baseline.results and "::" in test]
-        self._watched = list(dict.fromkeys([*known[:3], *self._watched]))[:12]
+    def screen_patch(self, lane: TestLane, patch: Patch, patient: bool) -> Screening:
+        """Any patch, against the failing tests, on code that is imported anew."""
+        tests = None if self._needs_import else [*self._failure.spoilers, *self._failure.names]
+        run = self._import(lane, patch, tests, patient)
+        return _screening(run, targets_pass(self._failure, run))
 
     def screen_targets(self, lane: TestLane, candidate: Candidate, patient: bool) -> Screening:
         if self._needs_import:
-            run = self._import(lane, candidate, None, patient)
-            return _screening(run, targets_pass(self._failure, run))
-        if targets := self._in_order(lane, candidate):
+            return self.screen_patch(lane, candidate.patch, patient)
+        if targets := [*self._failure.spoilers, *self._in_order(lane, candidate)]:
             run = self._run(lane, candidate, targets, patient, new=not patient)
             if _hung(run) and not patient and self._worth_waiting():
                 began = self._workspace.budget.elapsed
@@ -88,10 +79,12 @@ class Funnel:
             return screening
         # Coverage says nothing about a line that runs on import.
         rest = [test for test in self._others if test not in self._failure.passing or not candidate.swappable]
-        for tests in (self._watched, self._covering(candidate), rest):
+        broken = (test for _, each in list(self._outcomes.judged.values()) for test in each.broken[:3])
+        known = (test for test in broken if test in self._failure.baseline.results and "::" in test)
+        for tests in (list(dict.fromkeys([*known, *self._watched]))[:_MOST_WATCHED], self._covering(candidate), rest):
             killer = tests and _first_not_passed(tests, self._run(lane, candidate, tests, True, new=False))
             if killer and self._stands_alone(lane, killer):
-                self.watch((killer,))
+                self._watched = [killer, *self._watched[:_MOST_WATCHED]]
                 return "failed"
         return "passed"
 
@@ -103,7 +96,7 @@ class Funnel:
     def _in_order(self, lane: TestLane, candidate: Candidate) -> list[str]:
         """The tests to mend, beginning with one that has stopped many candidates, for which the lane is primed."""
         primed = self._primed.get(lane)
-        names = [target.test for target in self.within_reach(candidate.site)]
+        names = [target.test for target in self._diagnosis.within_reach(candidate.site)]
         names.sort(key=lambda test: -self._stopped[test] - _WORTH_PRIMING * (test == primed))
         rival = names and names[0] != primed and self._stopped[names[0]] > self._stopped[primed or ""] + 3
         if rival and candidate.swappable:
@@ -115,7 +108,7 @@ class Funnel:
     def gets_further(self, lane: TestLane, candidate: Candidate) -> bool:
         """Whether the error that the candidate answers is gone, and another, elsewhere, has come to light."""
         tests = None if self._needs_import else list(self._failure.names)
-        run = self._import(lane, candidate, tests, True, to_the_end=True)
+        run = self._import(lane, candidate.patch, tests, True, to_the_end=True)
         path = candidate.site.source.path
         edited = {(path, edit.first + row) for edit in candidate.edits for row in range(len(edit.lines))}
         before = {target.message for target in self._failure.targets}
@@ -127,7 +120,7 @@ class Funnel:
         site, failure = candidate.site, self._failure
         function, statement = site.source.syntax.function(site.line), site.statement
         covering = self._covering(candidate)[:_MOST_RETRACED]
-        before = {target.test: target.lines for target in self.within_reach(site) if target.lines}
+        before = {target.test: target.lines for target in self._diagnosis.within_reach(site) if target.lines}
         before |= {test: tuple(failure.passing[test]) for test in covering}
         if not function or not statement or not before or not candidate.swappable or self._needs_import:
             return Behaviour()
@@ -144,7 +137,6 @@ class Funnel:
         new = {test: reached(candidate.fixed_source, run.results[test].lines) for test in before}
         ever = set().union(*new.values())
         lost = set().union(*old.values()) - ever
-        lost.discard(_after_last_loop(function))
         if candidate.adds_condition:
             # A new guard is meant to keep the test from the line that crashed.
             lost -= reached(site.source, (place for target in failure.targets for place in target.frames))
@@ -177,19 +169,19 @@ class Funnel:
             limits = [min(self._limit(test, patient), most) for test in tests]
             if run := lane.swap(candidate.site.source.path, candidate.edits, tests, limits, new):
                 return run
-        return self._import(lane, candidate, tests, patient)
+        return self._import(lane, candidate.patch, tests, patient)
 
     def _import(
-        self, lane: TestLane, candidate: Candidate, tests: list[str] | None, patient: bool, to_the_end: bool = False
+        self, lane: TestLane, patch: Patch, tests: list[str] | None, patient: bool, to_the_end: bool = False
     ) -> Run:
-        change, failure = candidate.change, self._failure
+        failure = self._failure
         scope = list(dict.fromkeys(map(file_of, tests or failure.names)))
         seconds = min(2 + 3 * failure.suite_seconds * (4 if patient else 1), self._workspace.budget.left)
         hang = max(self._limit(test, patient) for test in tests) * 3 + 1 if tests else seconds / 2
         # After a broken import is mended, tests come to light that fail for other reasons.
         tolerant = tests is None and bool(self._workspace.request.targets or failure.excused.difference(failure.names))
         return lane.run(
-            {change.path: change.after},
+            patch.files,
             seconds,
             tests=tests,
             scope=[] if "conftest.py" in scope else scope,
@@ -202,14 +194,6 @@ class Funnel:
         result = self._failure.baseline.results[test]
         seconds = _SECONDS_IF_HUNG if result.hung else _LEAST_SECONDS + _SLACK * result.seconds
         return seconds * (_PATIENT_SLACK if patient else 1)
-
-
-def _after_last_loop(function: Node) -> str:
-    """What a function returns when its search finds nothing. Compilers demand that even where it never should."""
-    body = function.child_by_field_name("body")
-    *_, loop, last = None, None, *(node for node in (body.named_children if body else ()) if node.type != "comment")
-    ends_so = loop and last and loop.type in ("for_statement", "while_statement")
-    return text(last) if ends_so and re.fullmatch(r"(return )?(-?[01]|null|nil|None);?", text(last)) else ""
 
 
 def _stripped(code: str) -> set[str]:

@@ -60,7 +60,6 @@ class WorkingCopy:
         for change in patch.changes:
             self.snapshot.write(change)
             self._sources.pop(change.path, None)
-        self.adopted = self.adopted.then(patch)
 
 
 def _path_spec(globs: tuple[str, ...]) -> PathSpec[Any]:

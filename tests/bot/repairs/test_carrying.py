@@ -16,7 +16,7 @@ def carry(hosted, remote, tmp_path, monkeypatch):
         mirror.fetch_pull(remote.pull(pull.number))
         tested = mirror.merge(pull.head, base)
 
-        def confirm(_checkout, _request, changes):
+        def confirm(_checkout, _request, changes, _green):
             retested.extend(change.after for change in changes)
             return verdict
 

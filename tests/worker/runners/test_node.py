@@ -53,7 +53,7 @@ def test_one_process_sees_each_candidate_and_outlives_a_hang_and_an_exit(tmp_pat
     # Only a process that has run the test before knows this name.
     again = "age >= 18 && (require('os').sargam = true)" if "required" in name else "age >= 18"
     with project(tmp_path, *PROJECTS[name]) as workspace:
-        (target,) = reproduce(workspace).targets
+        (target,) = reproduce(workspace)[0].targets
         assert (target.test, ("ages.js", 4) in target.lines) == (TEST, True)
         assert screened(workspace, again).passed == [TEST]
         if "required" in name:
@@ -67,7 +67,7 @@ def test_one_process_sees_each_candidate_and_outlives_a_hang_and_an_exit(tmp_pat
 def test_a_test_that_needs_the_real_runner_is_screened_by_the_command(tmp_path):
     suite = SUITE.replace("async () => assert", "async (t) => t.signal.aborted || assert")
     with project(tmp_path, *PROJECTS["node, required"], suite) as workspace:
-        assert reproduce(workspace).names == (TEST,)
+        assert reproduce(workspace)[0].names == (TEST,)
         assert screened(workspace, "age >= 18").passed == [TEST]
 
 

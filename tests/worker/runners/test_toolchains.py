@@ -90,7 +90,7 @@ def test_pytest_behind_make_gets_its_own_quick_lane(tmp_path):
     recipe = f"test:\n\tPYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest\n"
     commit(tmp_path, {"ages.py": AGES, "test_ages.py": UNITTEST, "Makefile": recipe})
     with open_workspace(tmp_path, request("make", "test", visible=PYTHON)) as workspace:
-        assert reproduce(workspace).names == ("test_ages.py::Adults::test_eighteen",)
+        assert reproduce(workspace)[0].names == ("test_ages.py::Adults::test_eighteen",)
         assert type(workspace.suite.lanes[0]).__name__ == "Lane"
 
 

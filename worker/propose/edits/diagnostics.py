@@ -37,18 +37,23 @@ def follow_compiler(site: Site, surroundings: Surroundings, target: Result) -> E
     else:
         here = [target.message] * (target.frames[-1:] == ((source.path, site.line),))
     for words in dict.fromkeys(here):
-        yield from _take_help(source, words)
-        own = {token.text for token in tokenize(site.code, source.language) if token.kind == "name"}
-        told = re.search(r"symbol: +\w+ (\w+)", words) or re.match(r"(.*)", words)
-        named = [name for name in dict.fromkeys(re.findall(r"\w+", told[1] if told else "")) if name in own]
-        if _UNKNOWN.search(words):
-            for name in named[:3]:
-                yield from respell(site, surroundings, name, words)
-                yield from import_name(surroundings.copy, site, name)
-        elif _UNUSED.search(words):
-            yield from _drop(site, named)
-        elif _MISMATCH.search(words):
-            yield from _retype(site, words)
+        yield from follow_complaint(site, surroundings, words)
+
+
+def follow_complaint(site: Site, surroundings: Surroundings, words: str) -> Edits:
+    source = site.source
+    yield from _take_help(source, words)
+    own = {token.text for token in tokenize(site.code, source.language) if token.kind == "name"}
+    told = re.search(r"symbol: +\w+ (\w+)", words) or re.match(r"(.*)", words)
+    named = [name for name in dict.fromkeys(re.findall(r"\w+", told[1] if told else "")) if name in own]
+    if _UNKNOWN.search(words):
+        for name in named[:3]:
+            yield from respell(site, surroundings, name, words)
+            yield from import_name(surroundings.copy, site, name)
+    elif _UNUSED.search(words):
+        yield from _drop(site, named)
+    elif _MISMATCH.search(words):
+        yield from _retype(site, words)
 
 
 def _take_help(source: Source, words: str) -> Edits:

@@ -1,6 +1,6 @@
 """Mends a file that does not parse: a bracket that is never closed, a mark too many or too few, or a wrong indent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import islice
@@ -10,7 +10,7 @@ from index.edits.spans import CLOSERS
 from index.parsing.nodes import parse
 from index.parsing.source import Edit, Source
 from index.tokens import tokenize
-from worker.contract.results import Result
+from worker.contract.results import Line
 from worker.contract.site import Site
 from worker.propose.edits.statements import Edits, indent_unit
 
@@ -19,9 +19,9 @@ _MOST_BRACKETS = 3
 _CONFUSED = {"=": ["=="], "==": ["="], ";": [",", ":"], ",": [";"], ")": ["]", "}"], "]": [")"], "}": [")"]}
 
 
-def mend_syntax(site: Site, target: Result) -> Edits:
+def mend_syntax(site: Site, errors: Sequence[Line]) -> Edits:
     source = site.source
-    near = any(path == source.path and abs(line - site.line) < 3 for path, line in target.frames)
+    near = any(path == source.path and abs(line - site.line) < 3 for path, line in errors)
     if not near or _parses(source):
         return
     # The error names one line, and the bracket may be far from it.

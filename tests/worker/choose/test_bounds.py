@@ -1,7 +1,7 @@
 import pytest
 
 from index.parsing.source import Source
-from worker.choose.bounds import keeps_the_old_case, same_bounds
+from worker.choose.bounds import same_bounds
 from worker.contract.candidate import Candidate
 from worker.contract.report import Origin
 from worker.contract.site import Site
@@ -22,10 +22,3 @@ def test_bounds_that_agree_on_whole_numbers_are_one_fix(other, same):
     site = Site(Source("m.py", b"def f(a):\n    return a.n > 18 and a.ok\n"), 2, 1, (), True)
     edits = (site.source.rewrite(2, f"return {bound} and a.ok") for bound in ("a.n >= 18", other))
     assert same_bounds(*(Candidate(site, (edit,), 1, Origin("search", "")) for edit in edits)) == same
-
-
-def test_a_base_case_that_is_widened_stands_for_one_that_is_moved():
-    site = Site(Source("m.py", b"def f(a):\n    return len(a) == 0\n"), 2, 1, (), True)
-    edits = (site.source.rewrite(2, f"return len(a) {bound}") for bound in ("<= 1", "== 1", "== 2"))
-    wide, moved, other = (Candidate(site, (edit,), 1, Origin("search", "")) for edit in edits)
-    assert [keeps_the_old_case(*pair) for pair in ((wide, moved), (moved, wide), (wide, other))] == [True, False, False]

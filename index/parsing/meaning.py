@@ -1,0 +1,169 @@
+"""What is left of a file once that which cannot matter is taken away. Equal results mean equal files, in that sense."""
+
+import ast
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+
+from index.languages import PYTHON
+from index.parsing.source import Source
+from index.parsing.syntax import Node, text, walk
+from index.tokens import tokenize
+
+_LAYOUT = frozenset("()[]{},;|&")
+_NOT_RUN = ("comment", "import_statement", "type_annotation", "empty_statement")
+
+
+def content(source: Source) -> object:
+    """All but the layout and the order of imports."""
+    whole = "\n".join(source.lines)
+    comments = (each[0] for each in source.language.lexer.finditer(whole) if each.lastgroup == "comment")
+    return _python(source, running=False) or _tokens(source), Counter(re.findall(r"[^\W\d_]+", " ".join(comments)))
+
+
+def behaviour(source: Source) -> object:
+    """Nor comments, imports, annotations, or variables that nothing reads."""
+    if tree := _python(source, running=True):
+        return tree
+    root = source.syntax.root
+    uses = Counter(text(node) for node in walk(root) if "identifier" in node.type)
+    return [token for token in _run(root, uses) if token not in ",;"]
+
+
+def _tokens(source: Source) -> object:
+    imports = [node for node in source.syntax.root.named_children if node.type == "import_statement"]
+    code = "\n".join(source.lines)
+    for node in imports:
+        code = code.replace(text(node), "", 1)
+    # Text between tags, and embedded styles, are laid out too, so strings count by their words.
+    pieces = (
+        re.findall(r"[^\W\d_]+", token.text) if token.kind == "string" else [_number(token.text)]
+        for token in tokenize(code, source.language)
+        if token.text not in _LAYOUT
+    )
+    return [piece for each in pieces for piece in each], set(re.findall(r"\w+", " ".join(map(text, imports))))
+
+
+def _number(token: str) -> str:
+    with suppress(ValueError):
+        return str(float(token))
+    return token.lower() if token[0].isdigit() else token
+
+
+def _run(node: Node, uses: Counter[str]) -> Iterator[str]:
+    bindings = [each for each in node.named_children if each.type == "assignment"]
+    name = bindings[0].child_by_field_name("left") if len(bindings) == len(node.named_children) == 1 else None
+    if (
+        name
+        and name.type == "identifier"
+        and uses[text(name)] == 1
+        and (node.parent or node).type != "export_statement"
+    ):
+        value = bindings[0].child_by_field_name("right")
+        yield from _run(value, uses) if value and any(each.type == "call" for each in walk(value)) else ()
+    elif node.type == "string" or not node.children:
+        yield from [text(node).replace("'", '"')] * (node.type not in _NOT_RUN)
+    elif node.type not in _NOT_RUN:
+        yield from (token for child in node.children for token in _run(child, uses))
+
+
+def _python(source: Source, running: bool) -> str | None:
+    """None for another language, and for code that does not parse."""
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
+        if source.language is PYTHON:
+            tree = ast.parse(source.content)
+            return ast.dump((_Running() if running else _Unformatted()).visit(tree))
+    return None
+
+
+class _Unformatted(ast.NodeTransformer):
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        super().generic_visit(node)
+        for name in ("body", "orelse", "finalbody"):
+            if isinstance(block := getattr(node, name, None), list):
+                block[:] = self.block(block)
+        return node
+
+    def block(self, statements: list[ast.stmt]) -> Iterator[ast.stmt]:
+        for are_imports, run in groupby(statements, lambda each: isinstance(each, ast.Import | ast.ImportFrom)):
+            if are_imports:
+                yield ast.Expr(ast.Constant(repr(sorted({name for each in run for name in _imported(each)}))))
+            else:
+                yield from run
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        if isinstance(node.value, ast.Constant) and isinstance(node.value.value, str):
+            # Formatters indent docstrings, and lay out the examples in them.
+            return ast.Expr(ast.Constant(" ".join(re.findall(r"\w+", node.value.value))))
+        return self.generic_visit(node)
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        return ast.Constant(node.value)
+
+    def visit_Delete(self, node: ast.Delete) -> ast.AST:
+        targets = [
+            each for target in node.targets for each in (target.elts if isinstance(target, ast.Tuple) else [target])
+        ]
+        return self.generic_visit(ast.Delete(targets))
+
+
+class _Running(_Unformatted):
+    _unread: frozenset[str] = frozenset()
+
+    def block(self, statements: list[ast.stmt]) -> Iterator[ast.stmt]:
+        for each in statements:
+            is_idle = isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant | ast.Name)
+            for_types = isinstance(each, ast.If) and ast.unparse(each.test).endswith("TYPE_CHECKING") and not each.body
+            if not is_idle and not for_types and not isinstance(each, ast.Import | ast.ImportFrom | ast.Pass):
+                yield each
+
+    def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.AST:
+        names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
+        shared = {name for each in ast.walk(node) if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names}
+        read = shared | {each.id for each in names if not isinstance(each.ctx, ast.Store)}
+        read |= {ast.unparse(each.target) for each in ast.walk(node) if isinstance(each, ast.AugAssign)}
+        bound = {each.id for each in names} | {
+            each.name or "" for each in ast.walk(node) if isinstance(each, ast.ExceptHandler)
+        }
+        outer, node.returns = self._unread, None
+        self._unread = frozenset(() if "locals" in read else bound - read)
+        self.generic_visit(node)
+        self._unread = outer
+        return node
+
+    visit_AsyncFunctionDef = visit_FunctionDef
+
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        return ast.arg(node.arg)
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return ast.Name("_", node.ctx) if node.id in self._unread else node
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        return self.visit_Assign(ast.Assign([node.target], node.value or ast.Constant(...)))
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        if not all(isinstance(each, ast.Name) and each.id in self._unread for each in node.targets):
+            return self.generic_visit(node)
+        acts = any(isinstance(each, ast.Call | ast.Await | ast.Yield | ast.YieldFrom) for each in ast.walk(node.value))
+        return self.generic_visit(ast.Expr(node.value)) if acts else ast.Pass()
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        node.name = None if node.name in self._unread else node.name
+        return self.generic_visit(node)
+
+    def visit_withitem(self, node: ast.withitem) -> ast.AST:
+        is_unread = isinstance(node.optional_vars, ast.Name) and node.optional_vars.id in self._unread
+        return self.generic_visit(ast.withitem(node.context_expr) if is_unread else node)
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        texts = [each.value for each in node.values if isinstance(each, ast.Constant)]
+        return ast.Constant("".join(map(str, texts))) if len(texts) == len(node.values) else self.generic_visit(node)
+
+
+def _imported(statement: ast.stmt) -> Iterator[str]:
+    origin = "." * getattr(statement, "level", 0) + (getattr(statement, "module", None) or "")
+    return (f"{origin} {ast.unparse(alias)}" for alias in getattr(statement, "names", ()))
