@@ -23,7 +23,7 @@ NEVER_IMPORTED := /tests?/|/torch/testing/|/transformers/models/(?!auto|llama|qw
 	@[ -z '$(TORCH_INDEX)' ] || UV_HTTP_RETRIES=1 $(INSTALL) --no-deps --default-index '$(TORCH_INDEX)' torch 2>/dev/null \
 		|| echo "No torch for the CPU from $(TORCH_INDEX); taking PyPI's, which brings CUDA."
 	$(INSTALL) --editable '.[dev]'
-	-@$(BIN)/python -m compileall -qq -j0 -x '$(NEVER_IMPORTED)' .venv/lib sargam.py bot worker index
+	-@$(BIN)/python -W ignore -m compileall -qq -j0 -x '$(NEVER_IMPORTED)' .venv/lib sargam.py bot worker index
 	touch $@
 
 sandbox:

@@ -1,8 +1,9 @@
 """The same tiny project with the same bug, for each language's own toolchain."""
 
 import os
+from pathlib import Path
 
-from tests.repositories import commit
+from tests.repositories import commit, write
 from worker.contract.project import Project
 from worker.contract.request import Request
 from worker.repair import repair
@@ -85,7 +86,7 @@ describe("adults", () => {
 }
 TYPESCRIPT = {
     "package.json": '{"type": "module", "scripts": {"test": "tsc && node --test"}}',
-    "tsconfig.json": '{"compilerOptions": {"module": "es2020", "lib": ["es5"], "types": [], "skipLibCheck": true}}',
+    "tsconfig.json": '{"compilerOptions": {"module": "es2020", "lib": ["es2020"], "types": [], "skipLibCheck": true}}',
     "ages.ts": _AGES_JS.replace("(ages)", "(ages: number[]): number"),
     "ages.test.js": JAVASCRIPT["ages.test.js"],
 }
@@ -152,6 +153,12 @@ mod tests {
 }
 
 
+def link_packages(checkout):
+    """Gives a repository the latest Jest, Mocha, Vitest, TypeScript and ESLint, which `make tools` installs."""
+    write(checkout, {".git/info/exclude": "node_modules\n"})
+    (checkout / "node_modules").symlink_to((Path(__file__).parents[1] / ".ci/node/node_modules").resolve())
+
+
 def request(*command, folder=".", **fields):
     variables = {name: os.environ[name] for name in ("PATH", "JAVA_HOME") if name in os.environ}
     return Request(**{"project": Project(folder, command), "budget": 60, "variables": variables, **fields})
@@ -160,6 +167,8 @@ def request(*command, folder=".", **fields):
 def repaired(checkout, files, *command, **fields):
     """The report, and the lines that its fix adds."""
     commit(checkout, files)
+    if "package.json" in files:
+        link_packages(checkout)
     report = repair(checkout, request(*command, **fields))
     lines = report.fixes[0].diff.splitlines() if report.fixes else []
     return report, [line[1:].strip() for line in lines if line.startswith("+") and not line.startswith("+++")]

@@ -1,18 +1,18 @@
 """The Node that stays alive between candidates, with each framework's real package."""
 
 import json
-import shutil
-from pathlib import Path
 
 import pytest
 
 from tests.repositories import commit
-from tests.toolchains import JAVASCRIPT, request
+from tests.toolchains import JAVASCRIPT, TYPESCRIPT, link_packages, request
 from worker.contract.outcome import Behaviour
+from worker.repair import repair
 from worker.reproduce import reproduce
+from worker.runners.traces import Paths, diagnostics, plain
+from worker.sandbox.sandbox import open_sandbox
 from worker.workspace import open_workspace
 
-PACKAGES = Path(__file__).parents[3] / ".ci/node/node_modules"
 COMMON = JAVASCRIPT["ages.js"].replace("export ", "") + "module.exports = { adults };\n"
 SUITE = """describe("adults", () => {
   let ages;
@@ -33,13 +33,17 @@ PROJECTS = {
 TEST = "ages.test.js::adults > counts eighteen"
 
 
-def project(folder, script, heading, suite=SUITE):
+def write_project(folder, script, heading, suite=SUITE):
     is_module = "import" in heading
     manifest = {"type": "module" if is_module else "commonjs", "scripts": {"test": script}}
     code = JAVASCRIPT["ages.js"] if is_module else COMMON
     commit(folder, {"package.json": json.dumps(manifest), "ages.js": code, "ages.test.js": heading + suite})
     if not script.startswith("node"):
-        shutil.copytree(PACKAGES, folder / "node_modules", symlinks=True)
+        link_packages(folder)
+
+
+def project(folder, *parts):
+    write_project(folder, *parts)
     return open_workspace(folder, request(budget=120))
 
 
@@ -85,3 +89,41 @@ def test_a_long_mocha_suite_is_not_taken_for_a_hang(tmp_path):
     suite = SUITE + 'for (const n of "abcdefgh") it(n, (done) => void setTimeout(done, 500));\n'
     with project(tmp_path, *PROJECTS["mocha, required"], suite) as workspace:
         assert workspace.suite.first_run(60, wanted=(), import_hang=3).failed == [TEST]
+
+
+VITEST = 'import { describe, it, beforeEach } from "vitest";\n' + IMPORTS
+
+
+def test_vitest_reports_its_tests_and_judges_candidates(tmp_path):
+    with project(tmp_path, "vitest", VITEST) as workspace:
+        (target,) = reproduce(workspace).targets
+        assert (target.test, ("ages.js", 4) in target.lines) == (TEST, True)
+        for condition, passed in (("age >= 18", [TEST]), ("age < 18", [])):
+            fixed = JAVASCRIPT["ages.js"].replace("age > 18", condition).encode()
+            assert workspace.suite.lanes[0].run({"ages.js": fixed}, 60, tests=[TEST]).passed == passed
+
+
+@pytest.mark.parametrize("name", ["mocha, imported", "jest"])
+def test_a_whole_repair(tmp_path, name):
+    write_project(tmp_path, *PROJECTS[name])
+    report = repair(tmp_path, request(budget=120))
+    assert report.failing == (TEST,) and (report.fixes[0].tests_run, report.fixes[0].whole_suite) == (2, True)
+    assert "age >= 18" in report.fixes[0].diff or "age > 17" in report.fixes[0].diff
+
+
+@pytest.mark.parametrize(
+    ("program", "path", "settings"),
+    [
+        ("eslint", "ages.js", {"eslint.config.mjs": 'export default [{ rules: { "no-undef": "error" } }];\n'}),
+        ("tsc", "ages.ts", {"tsconfig.json": TYPESCRIPT["tsconfig.json"]}),
+    ],
+)
+def test_a_checkers_complaint_is_read(tmp_path, program, path, settings):
+    code = (JAVASCRIPT | TYPESCRIPT)[path].replace("return count", "return coumt")
+    commit(tmp_path, {path: code, **settings})
+    link_packages(tmp_path)
+    with open_sandbox(tmp_path, request()) as sandbox:
+        process = sandbox.start((f"node_modules/.bin/{program}",))
+        assert process.wait(120) not in (0, None)
+    ((place, words),) = diagnostics(plain(process.output), Paths([path], "."))
+    assert place == (path, 8) and "'coumt'" in words

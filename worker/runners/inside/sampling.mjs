@@ -7,6 +7,7 @@ import { Script } from "node:vm";
 const MOST_INPUTS = 2;
 const VARIATIONS = 10;
 const LONGEST = 400;
+const MILLISECONDS = 20;
 const limited = new Script("sargamCall()");
 const show = (value) => inspect(value, { depth: 5, breakLength: Infinity });
 const hash = (text) => createHash("sha1").update(text).digest();
@@ -40,14 +41,17 @@ function varyOne(parts, below) {
   return parts.map((part, at) => (at === place ? vary(part, below) : part));
 }
 
-function outcome(callee, given) {
+function outcome(callee, given, tries = 5) {
+  const before = process.cpuUsage();
   const own = structuredClone(given);
   globalThis.sargamCall = () => callee(...own);
   try {
-    const result = limited.runInThisContext({ timeout: 20 });
+    const result = limited.runInThisContext({ timeout: MILLISECONDS });
     return isPlain(result) ? digest([result, own]) : "!object";
   } catch (error) {
-    return `!${error?.name}`;
+    // The limit is on the clock, and a busy machine may have let the call run for little of that.
+    const starved = error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT" && process.cpuUsage(before).user < 500 * MILLISECONDS;
+    return starved && tries > 1 ? outcome(callee, given, tries - 1) : `!${error?.name}`;
   }
 }
 

@@ -3,9 +3,9 @@
 // Arguments: the framework, and the words that the project gives it. Each question is a line of JSON with test files
 // and a pattern for names. The answer goes to descriptor 3: a space once the tests begin, the coverage markers as they
 // come, and then, each after a tab, the framework's report and any samples.
-import { readFileSync, writeSync } from "node:fs";
+import { existsSync, readFileSync, writeSync } from "node:fs";
 import { createRequire, register } from "node:module";
-import { resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { types } from "node:util";
@@ -32,6 +32,12 @@ async function load(file) {
   if (ownModules().some((path) => types.isModuleNamespaceObject(require.cache[path].exports))) throw new Error();
 }
 
+/** Mocha 12 renamed these files. */
+function mochaPart(name) {
+  const path = join(dirname(require.resolve("mocha/package.json")), "lib/cli", name);
+  return require(existsSync(`${path}.cjs`) ? `${path}.cjs` : path);
+}
+
 let warm = false;
 const frameworks = {
   async node({ files, pattern }) {
@@ -42,8 +48,8 @@ const frameworks = {
   },
 
   async mocha({ files, pattern }) {
-    const options = require("mocha/lib/cli/options").loadOptions(words);
-    const plugins = await require("mocha/lib/cli/run-helpers").handleRequires(options.require);
+    const options = mochaPart("options").loadOptions(words);
+    const plugins = await mochaPart("run-helpers").handleRequires(options.require);
     const ours = { grep: new RegExp(pattern), fgrep: undefined, invert: false, bail: false, parallel: false };
     const mocha = new (require("mocha"))({ ...options, ...plugins, ...ours, reporter: "json", reporterOption: {} });
     for (const file of [...(options.file ?? []), ...files]) {
