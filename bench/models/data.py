@@ -1,33 +1,42 @@
-"""Gathers what the shipped models train on from local clones, as one compressed file for each clone and kind.
+"""Packs what the shipped models train on from local clones, as one compressed file for each clone and kind.
 
 python -m bench.models.data FOLDER CLONE...
 """
 
 import json
 import lzma
+import random
 import re
 import zlib
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any
 
 import typer
 
-from index.history import Commit, read_history
+from index.git import git
+from index.history import Commit, list_commits, read_commits, resolve
 from worker.models.training.examples import Code, Fix, Line
-from worker.models.training.mistakes import with_mistakes
 from worker.models.training.sources import one_line_fixes, source_files
 
-NEWEST_COMMITS = 15_000
+# Both limits keep one large project from outweighing the rest.
+MOST_COMMITS = 12_000
+MOST_LINES = 120_000
+MOST_FILES_CHANGED = 6
 # Copies of other projects, which could be ones that the benchmarks measure on, and generated or deliberately odd code.
 FOREIGN = re.compile(
-    r"(^|/)(_?vendor(ed)?|externals?|third_?party|packages|contrib/click|typeshed|profiling|data|fixtures|benchmarks|rubi)/"
+    r"(^|/)(_?vendor(ed)?|ext|extern(als?)?|third_?party|packages|contrib/click|typeshed|profiling|data|fixtures"
+    r"|benchmarks|rubi|migrations)/"
 )
 
 
+def is_test(path: str) -> bool:
+    return "test" in path.replace("pytest", "")
+
+
 def wanted(path: str) -> bool:
-    """Tests are half of most projects but are never repaired, so only a quarter of them are kept."""
-    return not FOREIGN.search(path) and ("test" not in path.replace("pytest", "") or zlib.crc32(path.encode()) % 4 == 0)
+    """Tests are half of most projects but are seldom repaired, so only a quarter of them are kept."""
+    return not FOREIGN.search(path) and (not is_test(path) or zlib.crc32(path.encode()) % 4 == 0)
 
 
 def name_of(clone: Path) -> str:
@@ -35,14 +44,15 @@ def name_of(clone: Path) -> str:
 
 
 def write(path: Path, content: object) -> None:
-    path.write_bytes(lzma.compress(json.dumps(content).encode(), preset=2))
+    path.write_bytes(lzma.compress(json.dumps(content).encode(), preset=3))
+
+
+def read_file(path: Path) -> Any:
+    return json.loads(lzma.decompress(path.read_bytes()))
 
 
 def read(folder: Path, kind: str) -> dict[str, Any]:
-    return {
-        path.name.removesuffix(f".{kind}.xz"): json.loads(lzma.decompress(path.read_bytes()))
-        for path in sorted(folder.glob(f"*.{kind}.xz"))
-    }
+    return {path.name.removesuffix(f".{kind}.xz"): read_file(path) for path in sorted(folder.glob(f"*.{kind}.xz"))}
 
 
 def code_of(folder: Path) -> Code:
@@ -53,12 +63,32 @@ def code_edits(commit: Commit) -> int:
     return sum(not edit.in_test for edit in commit.edits)
 
 
+def sampled_files(clone: Path) -> list[list[str]]:
+    files = {path: lines for path, lines in source_files(clone).items() if wanted(path)}
+    paths = random.Random(0).sample(sorted(files), len(files))
+    totals = accumulate(len(files[path]) for path in paths)
+    return [files[path] for path in sorted(p for p, total in zip(paths, totals, strict=True) if total <= MOST_LINES)]
+
+
+def small_commits(clone: Path) -> list[str]:
+    """Newest first. Listing a commit's files costs a tenth of comparing them, and sweeping commits hold few fixes."""
+    log = git(clone, "log", "--no-merges", "--no-renames", "--name-only", "--format=%x00%H")
+    commits = (entry.split() for entry in log.split("\0")[1:])
+    return [
+        sha
+        for sha, *paths in commits
+        if len(paths) <= MOST_FILES_CHANGED and any(path.endswith(".py") and not is_test(path) for path in paths)
+    ]
+
+
 def fixes_of(clone: Path) -> list[dict[str, Any]]:
     """Sorted by place, so that neighbouring contexts compress."""
-    fixes = [
+    head = resolve(clone, "HEAD")
+    moments = list_commits(clone, head)
+    chosen = {sha: moments[sha] for sha in islice(filter(moments.__contains__, small_commits(clone)), MOST_COMMITS)}
+    found = one_line_fixes(clone, read_commits(clone, head, chosen, context=0))
+    return [
         {
-            "path": edit.path,
-            "commit": commit.sha[:12],
             "is_fix": commit.is_fix,
             "intent": fix.intent,
             "edits": code_edits(commit),
@@ -66,24 +96,22 @@ def fixes_of(clone: Path) -> list[dict[str, Any]]:
             "bug": fix.bug,
             "fixed": fix.line.text,
             "below": fix.line.below,
-            "mistakes": with_mistakes(fix).mistakes if code_edits(commit) == 1 else [],
         }
-        for commit, edit, fix in one_line_fixes(clone, islice(read_history(clone, context=0), NEWEST_COMMITS))
+        for commit, edit, fix in sorted(found, key=lambda each: (each[1].path, each[1].function))
         if not FOREIGN.search(edit.path)
     ]
-    return sorted(fixes, key=lambda fix: fix["path"])
 
 
 def fix_of(record: dict[str, Any]) -> Fix:
     line = Line(record["above"], record["fixed"], record["below"])
-    return Fix(line, record["bug"], record["mistakes"], record["intent"])
+    return Fix(line, record["bug"], record.get("mistakes", ()), record["intent"])
 
 
 def gather(folder: Path, clones: list[Path]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for clone in clones:
         if not (path := folder / f"{name_of(clone)}.code.xz").exists():
-            files = [lines for name, lines in source_files(clone).items() if wanted(name)]
+            files = sampled_files(clone)
             write(path, files)
             print(name_of(clone), sum(map(len, files)), "lines", flush=True)
         if not (path := folder / f"{name_of(clone)}.fixes.xz").exists():
