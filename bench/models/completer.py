@@ -1,9 +1,10 @@
 """SANAR against its autoregressive twin and against random glancing, on lines taken out of unseen repositories.
 
-python -m bench.models.completer WEIGHTS TRAINING DEVELOPMENT CLONE...
+python -m bench.models.completer WEIGHTS TRAINING DEVELOPMENT TEST [--baseline COMPLETER]
 
-WEIGHTS holds the three files that `pretrain completer` wrote. A line that also stands in TRAINING's code, between the
-same two neighbours, is left out. Each model gets the best of four ways to decode, chosen on DEVELOPMENT.
+WEIGHTS is the folder that `bench.models.pretrain` wrote, and the next three are packed by `bench.models.data`. A line
+that also stands in TRAINING's code, between the same two neighbours, is left out. Each model gets the best of four ways
+to decode, chosen on DEVELOPMENT. The baseline is another completer's weights, to be measured on the same lines.
 """
 
 import math
@@ -20,16 +21,15 @@ import torch
 import typer
 from rapidfuzz.distance import Levenshtein
 
-from bench.models.data import code_of, read, wanted
+from bench.models.data import code_of, read
 from bench.models.intervals import gain, mean
 from bench.models.twin import OnePass, Twin
 from worker.models.completer import Completer, Gap
 from worker.models.completer.sanar import Sanar
 from worker.models.network import storage
-from worker.models.network.scene import lex
+from worker.models.network.context import lex
 from worker.models.network.transformer import Memory, Transformer, stack
 from worker.models.training.examples import Code, Line
-from worker.models.training.sources import source_files
 
 LONG = 10
 TUNING_LINES = 300
@@ -37,11 +37,11 @@ Decode = Callable[[Memory], list[int]]
 System = Callable[[Line], tuple[tuple[str, ...], float, float]]
 
 
-def unseen_lines(training: Path, clones: list[Path]) -> Iterator[Line]:
+def unseen_lines(training: Path, test: Path) -> Iterator[Line]:
     """The repositories take turns, so that the largest does not decide the result."""
     files = chain.from_iterable(read(training, "code").values())
     seen = {hash(tuple(map(str.strip, lines[at : at + 3]))) for lines in files for at in range(len(lines))}
-    codes = [Code([lines for path, lines in source_files(clone).items() if wanted(path)]) for clone in clones]
+    codes = [Code(files) for files in read(test, "code").values()]
     rng = random.Random(0)
     while True:
         for line in (code.draw(rng) for code in codes):
@@ -54,12 +54,12 @@ def timed(network: Transformer, decode: Decode, line: Line) -> tuple[tuple[str, 
     """The line's tokens, the seconds spent decoding, and those of the whole call."""
     clock = time.thread_time if network.device.type == "cpu" else cuda_time
     started = clock()
-    scene = network.scene(line.above, (), line.below)
-    memory = network.encode(stack([scene]))
+    context = network.context(line.above, (), line.below)
+    memory = network.encode(stack([context]))
     encoded = clock()
     symbols = decode(memory)
     ended = clock()
-    return scene.decode(symbols), ended - encoded, ended - started
+    return context.decode(symbols), ended - encoded, ended - started
 
 
 def cuda_time() -> float:
@@ -73,10 +73,10 @@ def similarity(words: Sequence[str], line: Line) -> float:
 
 def tuned(network: Transformer, ways: dict[str, Decode], lines: list[Line]) -> System:
     """The way of decoding that writes the most similar lines."""
-    scenes = [network.scene(line.above, (), line.below) for line in lines]
-    memories = [network.encode(stack([scene])) for scene in scenes]
+    contexts = [network.context(line.above, (), line.below) for line in lines]
+    memories = [network.encode(stack([context])) for context in contexts]
     scores = {
-        name: fmean(similarity(s.decode(way(m)), line) for s, m, line in zip(scenes, memories, lines, strict=True))
+        name: fmean(similarity(s.decode(way(m)), line) for s, m, line in zip(contexts, memories, lines, strict=True))
         for name, way in ways.items()
     }
     print(f"tuning {type(network).__name__}:", {name: round(100 * score, 1) for name, score in scores.items()})
@@ -89,7 +89,13 @@ def one_pass_ways(network: Sanar) -> dict[str, Decode]:
 
 @torch.inference_mode()
 def main(
-    weights: Path, training: Path, development: Path, clones: list[Path], count: int = 600, device: str = "cpu"
+    weights: Path,
+    training: Path,
+    development: Path,
+    test: Path,
+    count: int = 1200,
+    device: str = "cpu",
+    baseline: Path | None = None,
 ) -> None:
     torch.set_num_threads(1)
     sanar, plain = (storage.load(Sanar, weights / f"{n}.safetensors", device) for n in ("completer", "random-glancing"))
@@ -97,9 +103,9 @@ def main(
     code, rng = code_of(development), random.Random(0)
     practice = [code.draw(rng) for _ in range(TUNING_LINES)]
 
-    def product(line: Line) -> tuple[tuple[str, ...], float, float]:
+    def product(network: Sanar, line: Line) -> tuple[tuple[str, ...], float, float]:
         started = time.thread_time()
-        (offers,) = Completer(sanar).complete([Gap("\n".join(line.above), "\n".join(line.below))])
+        (offers,) = Completer(network).complete([Gap("\n".join(line.above), "\n".join(line.below))])
         return lex(offers[0][0]) if offers else (), float("nan"), time.thread_time() - started
 
     systems = {
@@ -107,9 +113,13 @@ def main(
         "SANAR": tuned(sanar, one_pass_ways(sanar), practice),
         "random glancing": tuned(plain, one_pass_ways(plain), practice),
         "untuned SANAR": partial(timed, sanar, OnePass(sanar)),
-        "complete()": product,
+        "complete()": partial(product, sanar),
     }
-    lines = list(islice(unseen_lines(training, clones), count))
+    if baseline:
+        other = storage.load(Sanar, baseline, device)
+        systems["baseline"] = tuned(other, one_pass_ways(other), practice)
+        systems["baseline's complete()"] = partial(product, other)
+    lines = list(islice(unseen_lines(training, test), count))
     results: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in systems}
     for system in systems.values():
         system(lines[0])

@@ -16,6 +16,7 @@ import typer
 
 from index.git import git
 from index.history import Commit, list_commits, read_commits, resolve
+from worker.models.network.context import lex
 from worker.models.training.examples import Code, Fix, Line
 from worker.models.training.sources import one_line_fixes, source_files
 
@@ -61,6 +62,15 @@ def code_of(folder: Path) -> Code:
 
 def code_edits(commit: Commit) -> int:
     return sum(not edit.in_test for edit in commit.edits)
+
+
+def change(before: str, after: str) -> tuple[str, str]:
+    """Equal for two copies of a change, however they are spaced."""
+    return "".join(before.split()), "".join(after.split())
+
+
+def is_version_bump(line: str) -> bool:
+    return lex(line)[0].strip("_").lower() in ("version", "release")
 
 
 def sampled_files(clone: Path) -> list[list[str]]:

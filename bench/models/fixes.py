@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from bench.models.data import code_edits, name_of, read
+from bench.models.data import change, code_edits, is_version_bump, name_of, read
 from index.history import Commit, read_history
 from index.parsing.source import Source
 from worker.contract.site import Site
-from worker.models.network.scene import lex
 from worker.models.training.sources import contents, one_line_fixes
 
 
@@ -32,18 +31,18 @@ def cases(training: Path, clones: list[Path]) -> list[Case]:
     Version bumps and changes seen in training are left out.
     """
     records = chain.from_iterable(read(training, "fixes").values())
-    seen = {("".join(record["bug"].split()), "".join(record["fixed"].split())) for record in records}
+    seen = {change(record["bug"], record["fixed"]) for record in records}
     found = []
     for clone in clones:
         commits = (commit for commit in read_history(clone, context=0) if code_edits(commit) == 1)
         fixes = list(one_line_fixes(clone, commits))
         files = contents(clone, [f"{commit.sha}^:{edit.path}" for commit, edit, _ in fixes])
         for (commit, edit, _), text in zip(fixes, files, strict=True):
-            change = "".join(edit.before.split()), "".join(edit.after.split())
+            key = change(edit.before, edit.after)
             source = Source.decode(edit.path, text.encode())
-            is_bump = lex(edit.before)[0].strip("_").lower() in ("version", "release")
-            if source and source.line(edit.line).rstrip() == edit.before and change not in seen and not is_bump:
-                seen.add(change)
+            is_bump = is_version_bump(edit.before)
+            if source and source.line(edit.line).rstrip() == edit.before and key not in seen and not is_bump:
+                seen.add(key)
                 found.append(Case(clone, commit, Site(source, edit.line, 1.0, (), True), edit.after))
     random.Random(0).shuffle(found)
     return sorted(found, key=lambda case: not case.commit.is_fix)

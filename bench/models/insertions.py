@@ -20,7 +20,7 @@ from worker.contract.site import Site
 from worker.models.completer import Completer, Gap
 from worker.models.generator.loading import load_generator
 from worker.models.generator.prompt import Prompt
-from worker.models.network.scene import fits, lex
+from worker.models.network.context import fits, lex
 from worker.models.training.sources import contents
 from worker.propose.edits.scope import survey
 from worker.propose.edits.statements import edit_statements

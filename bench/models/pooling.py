@@ -21,7 +21,7 @@ from rapidfuzz.distance import Indel
 
 from bench.models.intervals import gain, mean
 from bench.models.stages import SEARCHED, Result, saved
-from worker.models.network.scene import lex
+from worker.models.network.context import lex
 
 GENERATE, SEARCH, MODIFY, REFINE = range(4)
 ROWS = {

@@ -1,15 +1,18 @@
-"""Trains the shipped models on what `bench.models.data` gathered.
+"""Trains the shipped models on what `bench.models.data` packed: the completer, and then the editor from it.
 
-python -m bench.models.pretrain editor TRAINING DEVELOPMENT OUT
-python -m bench.models.pretrain completer TRAINING DEVELOPMENT OUT
+python -m bench.models.pretrain TRAINING DEVELOPMENT OUT
 
-An interrupted run resumes, and an editor that is in OUT already is trained further.
+An interrupted run resumes, and a model that is in OUT already is not trained again.
 """
 
+import gc
+import multiprocessing
 import os
 import random
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from itertools import chain, product
 from pathlib import Path
@@ -26,23 +29,26 @@ from index.languages.language import words
 from worker.models.completer.sanar import Sanar
 from worker.models.editor.levenshtein import Levenshtein
 from worker.models.network import storage
-from worker.models.network.scene import PAD, Vocabulary
+from worker.models.network.context import PAD, Vocabulary
 from worker.models.network.transformer import Batch, EncoderLayer, Shape
-from worker.models.training.drafts import draw_drafts, fix_lesson, within_reach
-from worker.models.training.examples import Code
+from worker.models.training.drafts import can_write, draw_drafts, fix_batch
+from worker.models.training.examples import Code, Fix
 from worker.models.training.gaps import draw_gaps
-from worker.models.training.loop import Lessons, Plan, assess, fit
+from worker.models.training.loop import DrawBatch, Plan, evaluate, fit
+from worker.models.training.mistakes import with_mistakes
+from worker.models.weights import weights_file
 
-app = typer.Typer(pretty_exceptions_enable=False)
-RATE = 2e-3
-SMALL = Shape(width=96, heads=3, hidden=256, encoder_layers=2, decoder_layers=2, window=96)
+# A repair encodes a site once and decodes it dozens of times, so the depth goes into the encoder.
+SHAPE = Shape(width=192, heads=3, hidden=512, encoder_layers=6, decoder_layers=2, window=192)
+VOCABULARY = 2048
 REPORTS = 8
 ENCODER = words("words slots rows columns repeats mentioned spelling neighbours encoder encoder_norm")
-SLIP_WEIGHT = 12
+DECODERS = {"completer": Sanar, "random-glancing": RandomGlancing, "twin": Twin}
+NEAR_MISS_WEIGHT = 12
 
 
-class Classmates(nn.ModuleDict):
-    """Decoders that learn side by side from the very same batches, through one encoder. Each is saved with it."""
+class SharedEncoder(nn.ModuleDict):
+    """Decoders that train on the same batches through one encoder, so that they can be compared."""
 
     def __init__(self, networks: dict[str, Sanar | Twin]) -> None:
         super().__init__(networks)
@@ -52,22 +58,21 @@ class Classmates(nn.ModuleDict):
             setattr(other, name, getattr(first, name))
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        seen = next(iter(self.networks.values())).look(batch)
+        encoded = next(iter(self.networks.values())).encoder_states(batch)
         widths = ((batch["target"] != PAD).sum(1) + 7) // 8 * 8
+        # Short lines are decoded apart from long ones, or most of the work would go on padding.
+        groups = [rows.nonzero()[:, 0] for rows in (widths <= 16, widths > 16) if rows.any()]
         losses: dict[str, Tensor] = {}
-        # Lines of like length are decoded together, or most of the work would go on padding.
-        for rows in filter(torch.any, (widths == 8, widths == 16, widths > 16)):
-            own, width = [part[rows] for part in seen], widths[rows].max()
+        for rows, width in [(rows, int(widths[rows].max())) for rows in groups]:
+            own = [part.index_select(0, rows) for part in encoded]
             target, syntax = batch["target"][rows, :width], batch["syntax"][rows, :width]
             for name, network in self.networks.items():
-                for part, loss in network.losses(network.remember(*own), target, syntax).items():
-                    losses[f"{name} {part}"] = losses.get(f"{name} {part}", 0) + loss * rows.float().mean()
+                for part, loss in network.losses(network.memory(*own), target, syntax).items():
+                    losses[f"{name} {part}"] = losses.get(f"{name} {part}", 0) + loss * (len(rows) / len(widths))
         return losses
 
 
-def train(
-    model: nn.Module, lessons: Lessons, steps: int, rate: float, checkpoint: Path, report: Callable[[], object]
-) -> None:
+def train(model: nn.Module, draw_batch: DrawBatch, plan: Plan, report: Callable[[], object]) -> None:
     if torch.cuda.is_available():
         model.cuda()
         for layer in model.modules():
@@ -76,22 +81,44 @@ def train(
     matrices = {layer.weight: None for layer in model.modules() if isinstance(layer, nn.Linear) and layer.bias is None}
     rest = [parameter for parameter in model.parameters() if parameter not in matrices]
     optimisers = [Muon(matrices, 0.05), torch.optim.AdamW(rest, betas=(0.9, 0.98), fused=True)]
-    torch.set_flush_denormal(True)
+    started, reports, steps = time.monotonic(), 0, 0
+
+    def show() -> None:
+        with torch.compiler.set_stance("force_eager"):
+            print(f"{time.monotonic() - started:4.0f} s, step {steps}:", report(), flush=True)
 
     def progress(step: int, share: float) -> None:
-        if (steps - step) % max(1, steps // REPORTS) == 0:
-            print(f"{time.process_time():4.0f} s of CPU, step {step}:", report(), flush=True)
+        nonlocal reports, steps
+        steps = step
+        if int(share * REPORTS) > reports:
+            reports = int(share * REPORTS)
+            show()
 
-    checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    workers = max(0, (os.cpu_count() or 1) - 2)
-    plan = Plan(steps, rate, seed=steps, workers=workers, checkpoint=checkpoint, large_batches=True)
-    fit(model, optimisers, lessons, plan, progress)
-    checkpoint.unlink(missing_ok=True)
+    # Each full collection would walk millions of examples.
+    gc.freeze()
+    fit(model, optimisers, draw_batch, plan, progress)
+    show()
 
 
 def losses(model: nn.Module, batches: list[Batch]) -> dict[str, float]:
-    with torch.compiler.set_stance("force_eager"):
-        return {name: round(loss, 3) for name, loss in assess(model, batches).items()}
+    return {name: round(loss, 3) for name, loss in evaluate(model, batches).items()}
+
+
+def train_completer(training: Path, development: Path, out: Path, plan: Plan, batch: int) -> None:
+    """SANAR, its autoregressive twin and its random-glancing ablation."""
+    repositories = read(training, "code").values()
+    samples = (chain.from_iterable(lines[::7] for lines in files) for files in repositories)
+    vocabulary = Vocabulary.common(samples, VOCABULARY)
+    networks: dict[str, Sanar | Twin] = {}
+    for name, kind in DECODERS.items():
+        torch.manual_seed(0)
+        networks[name] = kind(vocabulary, SHAPE)
+    model, sanar, unseen = SharedEncoder(networks), networks["completer"], code_of(development)
+    held_out = [draw_gaps(sanar, unseen, batch, random.Random(seed)) for seed in range(2)]
+    code = Code(list(chain.from_iterable(repositories)))
+    train(model, partial(draw_gaps, sanar, code, batch), plan, partial(losses, model, held_out))
+    for name, network in reversed(networks.items()):
+        storage.save(network, out / f"{name}.safetensors")
 
 
 def weight(record: dict[str, Any]) -> int:
@@ -99,64 +126,66 @@ def weight(record: dict[str, Any]) -> int:
     return 1 + (record["edits"] <= 3) + (record["edits"] == 1) + int(record["is_fix"])
 
 
-@app.command()
-def editor(
+def training_fixes(training: Path) -> list[Fix]:
+    """Each as often as its weight. One that is a fixing commit's only change comes with search's candidates."""
+    records = list(chain.from_iterable(read(training, "fixes").values()))
+    fixes = list(map(fix_of, records))
+    alone = [at for at, record in enumerate(records) if record["edits"] == 1 and record["is_fix"]]
+    gc.freeze()
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
+        for at, fix in zip(alone, pool.map(with_mistakes, [fixes[at] for at in alone], chunksize=64), strict=True):
+            fixes[at] = fix
+    near_misses = map(fix_of, chain.from_iterable(read(training, "near-misses").values()))
+    weighted = [fix for fix, record in zip(fixes, records, strict=True) for _ in range(weight(record))]
+    return weighted + list(near_misses) * NEAR_MISS_WEIGHT
+
+
+def train_editor(training: Path, development: Path, out: Path, plan: Plan, batch: int, real: float) -> None:
+    start = storage.load(Sanar, weights_file(out, "completer"))
+    torch.manual_seed(0)
+    network = Levenshtein(start.vocabulary, start.shape)
+    network.load_state_dict(start.state_dict(), strict=False)
+    fixes, code, unseen_code = training_fixes(training), code_of(training), code_of(development)
+    unseen = [fix_of(r) for r in chain.from_iterable(read(development, "fixes").values()) if r["edits"] <= 3]
+    held_out = {
+        "real": [fix_batch(network, [fix for fix in unseen if can_write(network, fix)])],
+        "planted": [draw_drafts(network, unseen_code, [], 0, batch, random.Random(seed)) for seed in range(2)],
+    }
+
+    def report() -> object:
+        return {kind: losses(network, batches) for kind, batches in held_out.items()}
+
+    train(network, partial(draw_drafts, network, code, fixes, real, batch), plan, report)
+    storage.save(network, weights_file(out, "editor"))
+
+
+def main(
     training: Path,
     development: Path,
     out: Path,
-    steps: int = 20_000,
-    rate: float = RATE,
-    batch: int = 512,
-    real: float = 0.25,
-    small: bool = False,
+    completer_steps: int = 10_000,
+    editor_steps: int = 6_000,
+    batch: int = 1024,
+    rate: float = 3e-3,
+    real: float = 0.3,
+    minutes: float = float("inf"),
 ) -> None:
-    """The editor. REAL is the share of examples from history. SMALL is the size that a CPU can train."""
-    repositories = read(training, "code").values()
-    samples = (chain.from_iterable(lines[::7] for lines in files) for files in repositories)
-    torch.manual_seed(0)
-    if (out / "editor.safetensors").exists():
-        network = storage.load(Levenshtein, out / "editor.safetensors")
-    else:
-        network = Levenshtein(Vocabulary.common(samples, 1024 if small else 3072), SMALL if small else Shape())
-    code = Code(list(chain.from_iterable(repositories)))
-    records = chain.from_iterable(read(training, "fixes").values())
-    fixes = [fix_of(record) for record in records for _ in range(weight(record))]
-    fixes += [fix_of(record) for record in chain.from_iterable(read(training, "slips").values())] * SLIP_WEIGHT
-    unseen = [fix_of(r) for r in chain.from_iterable(read(development, "fixes").values()) if r["edits"] <= 3]
-    unseen_code = code_of(development)
-    real_lesson = fix_lesson(network, [fix for fix in unseen if within_reach(network, fix)])
-    planted = [draw_drafts(network, unseen_code, [], 0, batch, random.Random(seed)) for seed in range(2)]
+    """REAL is the share of the editor's examples that come from history. MINUTES limits each model's training.
 
-    def report() -> object:
-        storage.save(network, out / "editor.safetensors")
-        return {"real": losses(network, [real_lesson]), "planted": losses(network, planted)}
-
-    train(
-        network, partial(draw_drafts, network, code, fixes, real, batch), steps, rate, out / "editor.checkpoint", report
-    )
-
-
-@app.command()
-def completer(
-    training: Path, development: Path, out: Path, steps: int = 10_000, rate: float = RATE, batch: int = 512
-) -> None:
-    """SANAR, its autoregressive twin and its random-glancing ablation. All start from the editor in OUT."""
-    start = storage.load(Levenshtein, out / "editor.safetensors")
-    networks: dict[str, Sanar | Twin] = {}
-    for name, kind in (("completer", Sanar), ("random-glancing", RandomGlancing), ("twin", Twin)):
-        torch.manual_seed(0)
-        networks[name] = kind(start.vocabulary, start.shape)
-        networks[name].load_state_dict(start.state_dict(), strict=False)
-    model, unseen = Classmates(networks), code_of(development)
-    held_out = [draw_gaps(start, unseen, batch, random.Random(seed)) for seed in range(4)]
-
-    def report() -> object:
-        for name, network in networks.items():
-            storage.save(network, out / f"{name}.safetensors")
-        return losses(model, held_out)
-
-    train(model, partial(draw_gaps, start, code_of(training), batch), steps, rate, out / "completer.checkpoint", report)
+    A model with no steps is left out.
+    """
+    out.mkdir(parents=True, exist_ok=True)
+    torch.set_flush_denormal(True)
+    plan = Plan(0, rate, workers=max(0, (os.cpu_count() or 1) - 2), large_batches=True, seconds=60 * minutes)
+    for name, steps, run in (
+        ("completer", completer_steps, train_completer),
+        ("editor", editor_steps, partial(train_editor, real=real)),
+    ):
+        checkpoint = out / f"{name}.checkpoint"
+        if steps and not (out / f"{name}.safetensors").exists():
+            run(training, development, out, replace(plan, steps=steps, checkpoint=checkpoint), batch)
+            checkpoint.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":
-    app()
+    typer.run(main)

@@ -28,7 +28,7 @@ from worker.contract.site import Site
 from worker.models.editor import Draft, Editor
 from worker.models.generator.loading import Generator, load_generator
 from worker.models.generator.prompt import Prompt, patch_text
-from worker.models.network.scene import lex
+from worker.models.network.context import lex
 from worker.propose.edits.scope import survey
 
 Result = dict[str, Any]

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from worker.models.completer.sanar import Sanar
-from worker.models.network.scene import BEGIN, END, LONGEST_LINE, PAD, RESERVED
-from worker.models.network.transformer import Batch, Memory, Transformer, surprise
+from worker.models.network.context import BEGIN, END, LONGEST_LINE, PAD, RESERVED
+from worker.models.network.transformer import Batch, Memory, Transformer, cross_entropy
 
 
 class OnePass:
@@ -57,10 +57,12 @@ class Twin(Transformer):
         wanted = wanted.scatter(1, (target != PAD).sum(1, keepdim=True), END)
         causal = torch.ones(inputs.shape[1], inputs.shape[1], dtype=torch.bool, device=self.device).tril()
         states = self.decode(self.embed(inputs, memory.slots), causal, memory)
-        return {"tokens": (surprise(self.distribution(states, memory), wanted) * (wanted != PAD)).sum() / len(target)}
+        return {
+            "tokens": (cross_entropy(self.distribution(states, memory), wanted) * (wanted != PAD)).sum() / len(target)
+        }
 
     def greedy(self, memory: Memory, ending: float = 1.0) -> list[int]:
-        """One scene's line, a token at a time over a preallocated key-value cache. `ending` scales the
+        """One context's line, a token at a time over a preallocated key-value cache. `ending` scales the
         chance of stopping, and so tunes the length."""
         heads = self.shape.heads
         cache = memory.states.new_empty(len(self.decoder), 2, 1, heads, LONGEST_LINE, self.shape.width // heads)
@@ -70,10 +72,10 @@ class Twin(Transformer):
         symbol = BEGIN
         for position in range(LONGEST_LINE):
             x = (table[symbol] + self.columns.weight[position])[None, None]
-            for layer, (keys, values), scene in zip(self.decoder, caches, memory.layers, strict=True):
+            for layer, (keys, values), context in zip(self.decoder, caches, memory.layers, strict=True):
                 query, keys[:, :, position : position + 1], values[:, :, position : position + 1] = layer.project(x)
                 x = layer.attend(x, query, keys[:, :, : position + 1], values[:, :, : position + 1])
-                x = layer.feed(layer.consult(x, *scene))
+                x = layer.feed(layer.cross_attend(x, *context))
             probabilities = self.distribution(self.decoder_norm(x), memory).cpu().numpy()[0, 0]
             probabilities[:END] = probabilities[END + 1 : len(RESERVED)] = 0
             probabilities[END] *= ending

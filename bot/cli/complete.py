@@ -10,6 +10,9 @@ import typer
 from bot.cli.corpus import open_corpus
 from index.errors import SargamError
 from index.languages import PYTHON, language_of
+lazy from index.corpus import clone_name
+lazy from worker.models.completer import Completer, Gap
+lazy from worker.models.weights import own_folder, trained
 
 
 def complete(
@@ -21,11 +24,8 @@ def complete(
 ) -> None:
     """Suggest the line that is missing at a place in a Python file. The file is not changed."""
     path, lines, number = _read(place)
-    weights = _own_weights(path)
-    from worker.models.completer import Completer, Gap
-
     gap = Gap("\n".join(lines[: number - 1]), "\n".join(lines[number - 1 :]))
-    (offers,) = Completer.load(weights).complete([gap], count)
+    (offers,) = Completer.load(_own_weights(path)).complete([gap], count)
     if as_json:
         print(json.dumps([{"line": line, "probability": probability} for line, probability in offers]))
         return
@@ -50,9 +50,6 @@ def _read(place: str) -> tuple[Path, list[str], int]:
 
 
 def _own_weights(path: Path) -> Path | None:
-    from index.corpus import clone_name
-    from worker.models.weights import own_folder, trained
-
     _, corpus = open_corpus()
     # A file outside any repository is completed with the shipped weights.
     with suppress(SargamError):

@@ -9,9 +9,20 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy import torch
+lazy from filelock import FileLock, Timeout
+lazy from rich.console import Console
+lazy from rich.progress import Progress
 
 from bot.cli.corpus import find_repository, open_corpus
 from index.errors import SargamError
+lazy from index.corpus import clone_name
+lazy from index.history import list_commits
+lazy from worker.models.generator.loading import DEFAULTS, is_endpoint
+lazy from worker.models.training.adaptation import Run, adapt, completer_trainable, editor_trainable
+lazy from worker.models.training.lora import generator_trainable
+lazy from worker.models.training.split import read_split
+lazy from worker.models.weights import own_folder
 
 
 class Part(StrEnum):
@@ -47,14 +58,6 @@ def train(
 
     After an interruption, the same command carries on from the last checkpoint.
     """
-    import torch
-    from filelock import FileLock, Timeout
-
-    from index.corpus import clone_name
-    from index.history import list_commits
-    from worker.models.training.adaptation import Run, adapt, completer_pupil, editor_pupil
-    from worker.models.training.material import read_material
-    from worker.models.weights import own_folder
 
     device = device or (Device.cuda if torch.cuda.is_available() else Device.cpu)
     if device == Device.cuda and not torch.cuda.is_available():
@@ -68,35 +71,32 @@ def train(
         entry = max(find_repository(corpus, repository), key=lambda size: size.installation)
         name, installation, private = entry.name, entry.installation, entry.private
 
-    material = read_material(path)
-    print(f"Training on {len(material.training):,} fixes; {len(material.held_out)} newer ones judge.", file=sys.stderr)
+    split = read_split(path)
+    print(f"Training on {len(split.training):,} fixes; {len(split.held_out)} newer ones judge.", file=sys.stderr)
     history = corpus.history(name, installation=installation, private=private)
     folder = own_folder(history.folder)
-    pupils = {Part.editor: editor_pupil, Part.completer: completer_pupil}
+    trainables = {Part.editor: editor_trainable, Part.completer: completer_trainable}
     if generator:
-        from worker.models.training.lora import generator_pupil
-
         if not repository:
             history.learn(path)
-        pupils[Part.generator] = partial(generator_pupil, generator, history, list_commits(path, material.head))
+        trainables[Part.generator] = partial(generator_trainable, generator, history, list_commits(path, split.head))
     try:
         with FileLock(folder / "training.lock", blocking=False):
             for part in parts:
                 usual_steps, usual_batch = (_GENERATOR_EFFORT if part == Part.generator else _EFFORT)[device]
                 with _progress(part) as progress:
                     run = Run(folder, device.value, steps or usual_steps, batch or usual_batch, seed, progress)
-                    verdict = adapt(pupils[part], material, run)
+                    comparison = adapt(trainables[part], split, run)
+                decision = "using the new" if comparison.won else "keeping the old"
                 print(
-                    f"{part}: loss on {verdict.fixes} held-out fixes {verdict.old_loss:.2f} before, "
-                    f"{verdict.new_loss:.2f} after; {'using the new' if verdict.won else 'keeping the old'} weights."
+                    f"{part}: loss on {comparison.fixes} held-out fixes {comparison.old_loss:.2f} before, "
+                    f"{comparison.new_loss:.2f} after; {decision} weights."
                 )
     except Timeout:
         raise SargamError("another `sargam train` is at work on this repository; wait for it to end") from None
 
 
 def _generator_name(model: str, device: Device) -> str:
-    from worker.models.generator.loading import DEFAULTS, is_endpoint
-
     if model == "none" or is_endpoint(model):
         raise SargamError("only a local generator can be trained; set SARGAM_MODEL to a Hugging Face model or a folder")
     return DEFAULTS[device] if model == "auto" else model
@@ -105,9 +105,6 @@ def _generator_name(model: str, device: Device) -> str:
 @contextmanager
 def _progress(part: Part) -> Iterator[Callable[[int, float], None]]:
     """A bar on a terminal, and a line for each tenth in a log."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     console, tenths = Console(stderr=True), 0
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(part, total=1)

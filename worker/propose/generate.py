@@ -19,7 +19,7 @@ from worker.contract.request import Cancelled
 from worker.contract.site import Site
 from worker.models.generator.prompt import Prompt, patch_text
 from worker.models.host import Lines, Models
-from worker.models.network.scene import lex, loose_brackets
+from worker.models.network.context import lex, loose_brackets
 from worker.models.weights import Model, own_folder
 from worker.propose.history import Learning
 from worker.propose.ranking import EditRanker

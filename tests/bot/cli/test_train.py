@@ -14,10 +14,10 @@ from tests.worker.models.generators import untrained
 from worker.models.completer.sanar import Sanar
 from worker.models.editor.levenshtein import Levenshtein
 from worker.models.network import storage
-from worker.models.network.scene import Vocabulary
+from worker.models.network.context import Vocabulary
 from worker.models.network.transformer import Shape
 from worker.models.training import adaptation
-from worker.models.training.material import read_material
+from worker.models.training.split import read_split
 from worker.models.weights import own_folder, trained
 
 
@@ -60,11 +60,11 @@ def own(clone, model):
 
 
 def test_held_out_fixes_are_newer_than_everything_trained_on(clone):
-    material = read_material(clone)
-    assert (len(material.training), len(material.held_out)) == (45, 15)
-    seen = {line for lines in material.code.files for line in lines}
-    assert all(past.fix.line.text in seen for past in material.training)
-    assert not any(past.fix.line.text in seen for past in material.held_out)
+    split = read_split(clone)
+    assert (len(split.training), len(split.held_out)) == (45, 15)
+    seen = {line for lines in split.code.files for line in lines}
+    assert all(past.fix.line.text in seen for past in split.training)
+    assert not any(past.fix.line.text in seen for past in split.held_out)
 
 
 def test_new_weights_are_kept_only_while_they_win(clone):

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from worker.models.network.scene import Vocabulary
+from worker.models.network.context import Vocabulary
 from worker.models.network.transformer import Shape
 
 

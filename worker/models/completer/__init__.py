@@ -14,7 +14,7 @@ from index.languages import PYTHON
 from worker.models.completer.sanar import Sanar
 from worker.models.network import storage
 from worker.models.network.beam import Symbols, fill
-from worker.models.network.scene import HOLE, PAD, Scene, loose_brackets, surroundings
+from worker.models.network.context import HOLE, PAD, Context, loose_brackets, surroundings
 from worker.models.network.transformer import Memory, padded, stack
 from worker.models.weights import shipped
 
@@ -46,12 +46,14 @@ class Completer:
         answers = []
         for start in range(0, len(gaps), _GAPS_AT_ONCE):
             around = (surroundings(gap.before, gap.after) for gap in gaps[start : start + _GAPS_AT_ONCE])
-            scenes = [self.network.scene(above, (), below) for above, below in around]
-            memory = self.network.encode(stack(scenes))
-            answers += [self._lines(scene, memory.part(at, at + 1), alternatives) for at, scene in enumerate(scenes)]
+            contexts = [self.network.context(above, (), below) for above, below in around]
+            memory = self.network.encode(stack(contexts))
+            answers += [
+                self._lines(context, memory.part(at, at + 1), alternatives) for at, context in enumerate(contexts)
+            ]
         return answers
 
-    def _lines(self, scene: Scene, memory: Memory, alternatives: int) -> list[tuple[str, float]]:
+    def _lines(self, context: Context, memory: Memory, alternatives: int) -> list[tuple[str, float]]:
         network, width = self.network, alternatives + 4
 
         def predict(lines: list[Symbols]) -> Tensor:
@@ -65,7 +67,7 @@ class Completer:
         chances = network.length_logits(memory)[0].softmax(-1).tolist()
         lengths = sorted(range(len(chances)), key=lambda length: -chances[length])[:width]
         (beam,) = fill([{((), (HOLE,) * (length + 1)): chances[length] for length in lengths}], predict, width)
-        lines = [(scene.decode(line), probability) for (_, line), probability in beam.items()]
+        lines = [(context.decode(line), probability) for (_, line), probability in beam.items()]
         # A bracket without its partner is more often a slip of writing in parallel than a line that is wanted.
         lines = [(words, p * _LOOSE if loose_brackets(words) else p) for words, p in lines]
         return [(render(_BLANK, words), p) for words, p in sorted(lines, key=lambda line: -line[1])[:alternatives]]

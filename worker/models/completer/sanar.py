@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from index.tokens import tokenize
-from worker.models.network.scene import COLUMNS, LONGEST_LINE, PAD, Scene, Vocabulary
-from worker.models.network.transformer import Batch, Memory, Shape, Transformer, padded, stack, surprise, visible
+from worker.models.network.context import COLUMNS, LONGEST_LINE, PAD, Context, Vocabulary
+from worker.models.network.transformer import Batch, Memory, Shape, Transformer, cross_entropy, padded, stack, visible
 
 KEYWORD, NAME, OPERATOR, LITERAL = 1, 2, 3, 4
 _QUOTAS = {KEYWORD: 1 / 2, NAME: 1 / 4, OPERATOR: 1 / 4}
@@ -18,11 +18,11 @@ _GLANCE_RATIOS = -0.4, 0.9
 _COPY_TEMPERATURE = 0.3
 
 
-def lesson(examples: Sequence[tuple[Scene, Sequence[str]]]) -> Batch:
-    """A training batch from scenes and the tokens of the line that each lacks."""
-    targets = [scene.writable(scene.encode(words)) for scene, words in examples]
+def make_batch(examples: Sequence[tuple[Context, Sequence[str]]]) -> Batch:
+    """A training batch from contexts and the tokens of the line that each lacks."""
+    targets = [context.writable(context.encode(words)) for context, words in examples]
     return {
-        **stack([scene for scene, _ in examples]),
+        **stack([context for context, _ in examples]),
         "target": padded(targets, 8),
         "syntax": padded([[_syntax(word) for word in words] for _, words in examples], 8),
     }
@@ -46,7 +46,7 @@ def glance(syntax: Tensor, counts: Tensor, guided_share: float) -> Tensor:
 
 
 def _copying(window: int) -> Tensor:
-    """Soft copy's weights, by the line's length less one, the position in the line, and the place in the scene."""
+    """Soft copy's weights, by the line's length less one, the position in the line, and the place in the context."""
     strides = window / torch.arange(1, LONGEST_LINE + 1)[:, None, None]
     distances = (torch.arange(COLUMNS)[:, None] - torch.arange(window) / strides).abs()
     return (distances / -_COPY_TEMPERATURE).softmax(-1)
@@ -67,7 +67,7 @@ class Sanar(Transformer):
         return logits.float()
 
     def soft_copy(self, memory: Memory, lengths: Tensor, width: int) -> Tensor:
-        """For each position of each line, the scene's states weighted by a softmax of negative distance."""
+        """For each position of each line, the context's states weighted by a softmax of negative distance."""
         weights = self.copying[lengths - 1, :width].view(len(memory.states), -1, self.shape.window)
         return (weights @ memory.states).view(len(lengths), width, -1)
 
@@ -99,6 +99,6 @@ class Sanar(Transformer):
             inputs, hidden = self.reveal(inputs, target, shown, memory), hidden & ~shown
         probabilities = self.distribution(self.write(inputs, lengths, memory), memory)
         return {
-            "tokens": (surprise(probabilities, target) * hidden).sum() / len(target),
+            "tokens": (cross_entropy(probabilities, target) * hidden).sum() / len(target),
             "length": F.cross_entropy(self.length_logits(memory), lengths - 1),
         }

@@ -17,7 +17,7 @@ from worker.models.editor.levenshtein import Levenshtein
 from worker.models.editor.oracle import oracle
 from worker.models.editor.refinement import Refinement
 from worker.models.network import storage
-from worker.models.network.scene import fits, lex, loose_brackets, surroundings
+from worker.models.network.context import fits, lex, loose_brackets, surroundings
 from worker.models.weights import shipped
 
 _LOOKALIKES = 8
@@ -66,15 +66,17 @@ class Editor:
     def _refine_site(self, drafts: list[Draft], alternatives: int) -> list[list[tuple[str, float]]]:
         site, words = drafts[0], lex(drafts[0].line)
         above, below = surroundings(site.before, site.after)
-        scene = self.network.scene(above, words, below, _lookalikes(words, f"{site.before}\n{site.after}"), site.hint)
-        encoded = [tuple(scene.encode(lex(draft.draft))) for draft in drafts]
+        context = self.network.context(
+            above, words, below, _lookalikes(words, f"{site.before}\n{site.after}"), site.hint
+        )
+        encoded = [tuple(context.encode(lex(draft.draft))) for draft in drafts]
         answers = []
-        for draft, ends in zip(drafts, Refinement(self.network, scene, alternatives + 4).run(encoded), strict=True):
-            ends.pop(tuple(scene.line), None)
+        for draft, ends in zip(drafts, Refinement(self.network, context, alternatives + 4).run(encoded), strict=True):
+            ends.pop(tuple(context.line), None)
             # Other brackets than these would not fit the lines around, whether or not the bug is a missing one.
-            fitting = (line for line in ends if loose_brackets(scene.decode(line)) in ([], loose_brackets(words)))
+            fitting = (line for line in ends if loose_brackets(context.decode(line)) in ([], loose_brackets(words)))
             best = sorted(fitting, key=lambda line: -ends[line])[:alternatives]
-            answers.append([(_written(draft.draft, scene.decode(line)), ends[line]) for line in best])
+            answers.append([(_written(draft.draft, context.decode(line)), ends[line]) for line in best])
         return answers
 
 

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from worker.models.editor.oracle import oracle
-from worker.models.network.scene import BEGIN, END, HOLE, PAD, Scene, Vocabulary
-from worker.models.network.transformer import Batch, Memory, Shape, Transformer, padded, stack, surprise, visible
+from worker.models.network.context import BEGIN, END, HOLE, PAD, Context, Vocabulary
+from worker.models.network.transformer import Batch, Memory, Shape, Transformer, cross_entropy, padded, stack, visible
 
 DELETE, OPEN, FILL = range(3)
 UNTOUCHED, JUST_EDITED, EDITED = range(3)
@@ -25,7 +25,7 @@ _OWN_ROLL_IN = 4
 
 
 class View(NamedTuple):
-    """A decoder input: its symbols, how each differs from the suspect line, and where it stands in the scene."""
+    """A decoder input: its symbols, how each differs from the suspect line, and where it stands in the context."""
 
     symbols: list[int]
     marks: list[int]
@@ -58,29 +58,29 @@ def _edit_views(
     return views, [[PAD, *(gone + 1 for gone in deleted), PAD], [*gaps, PAD]]
 
 
-def lesson(examples: Sequence[tuple[Scene, Sequence[str], Sequence[str]]], rng: random.Random) -> Batch:
-    """A training batch from scenes, each with a draft and its target."""
+def make_batch(examples: Sequence[tuple[Context, Sequence[str], Sequence[str]]], rng: random.Random) -> Batch:
+    """A training batch from contexts, each with a draft and its target."""
     views, answers, targets = [], [], []
-    for scene, draft_words, target_words in examples:
-        draft, target = scene.encode(draft_words), scene.encode(target_words)
+    for context, draft_words, target_words in examples:
+        draft, target = context.encode(draft_words), context.encode(target_words)
         kept = [s for s, gone in zip(draft, oracle(draft, target).deleted, strict=True) if not gone]
         if rng.random() < _RANDOM_DROP:
             start = rng.randrange(len(target))
             kept = target[:start] + target[start + rng.randint(1, 4) :]
-        edit_views, edit_answers = _edit_views(scene.line, scene.line_start, draft, target, kept)
+        edit_views, edit_answers = _edit_views(context.line, context.line_start, draft, target, kept)
         # Holes are filled a few at a time when refining, so some are shown already filled.
         shown = max(0.0, rng.uniform(-0.5, 0.9))
         origins = oracle(kept, target).origins
         holed = [HOLE if o < 0 and rng.random() >= shown else s for s, o in zip(target, origins, strict=True)]
-        views += [*edit_views, view(scene.line, scene.line_start, holed, FILL)]
-        answers += [*edit_answers, [BEGIN, *scene.writable(target), END]]
+        views += [*edit_views, view(context.line, context.line_start, holed, FILL)]
+        answers += [*edit_answers, [BEGIN, *context.writable(target), END]]
         targets.append(target)
-    scenes = [scene for scene, _, _ in examples]
+    contexts = [context for context, _, _ in examples]
     return {
-        **stack(scenes),
+        **stack(contexts),
         "views": stack_views(views, 4),
         "answers": padded(answers, 4),
-        "line": padded([[scene.line_start, *scene.line] for scene in scenes]),
+        "line": padded([[context.line_start, *context.line] for context in contexts]),
         "target": padded(targets),
     }
 
@@ -95,8 +95,8 @@ class Levenshtein(Transformer):
     def read(self, views: Tensor, memory: Memory) -> Tensor:
         symbols, marks, places = views.to(self.device)
         index = places.view(len(memory.states), -1, 1).expand(-1, -1, self.shape.width)
-        in_scene = memory.states.gather(1, index).view(*places.shape, -1)
-        return self.decode(self.embed(symbols, memory.slots) + self.marks(marks) + in_scene, visible(symbols), memory)
+        in_context = memory.states.gather(1, index).view(*places.shape, -1)
+        return self.decode(self.embed(symbols, memory.slots) + self.marks(marks) + in_context, visible(symbols), memory)
 
     def choices(self, states: Tensor, head: int) -> Tensor:
         """Log-probabilities by position, state of the edit, and choice: keep or delete, or how many holes follow."""
@@ -114,7 +114,7 @@ class Levenshtein(Transformer):
         losses = {
             "delete": self._imitate(states[DELETE::3], answers[DELETE::3], DELETE),
             "open": self._imitate(states[OPEN::3], answers[OPEN::3], OPEN),
-            "fill": (surprise(probabilities, answers[FILL::3]) * (symbols == HOLE)).sum() / len(symbols),
+            "fill": (cross_entropy(probabilities, answers[FILL::3]) * (symbols == HOLE)).sum() / len(symbols),
         }
         if self.training:
             count = max(1, len(symbols) // _OWN_ROLL_IN)

@@ -19,7 +19,7 @@ from worker.models.editor.levenshtein import (
     view,
 )
 from worker.models.network.beam import Beam, Symbols, advance, fill
-from worker.models.network.scene import HOLE, LONGEST_LINE, Scene
+from worker.models.network.context import HOLE, LONGEST_LINE, Context
 from worker.models.network.transformer import stack
 
 _ROUNDS = 4
@@ -28,10 +28,10 @@ _CHANCE = itemgetter(0)
 
 
 class Refinement:
-    def __init__(self, network: Levenshtein, scene: Scene, width: int) -> None:
-        """The scene must already have encoded every draft."""
-        self._network, self._scene, self._width = network, scene, width
-        self._memory = network.encode(stack([scene]))
+    def __init__(self, network: Levenshtein, context: Context, width: int) -> None:
+        """The context must already have encoded every draft."""
+        self._network, self._context, self._width = network, context, width
+        self._memory = network.encode(stack([context]))
 
     def run(self, drafts: Sequence[Symbols]) -> list[dict[Symbols, float]]:
         """For each draft, the lines that it may end as, with the probability of reaching each and stopping there."""
@@ -52,12 +52,12 @@ class Refinement:
             tally = ended if line == start else moved
             tally[line] = tally.get(line, 0.0) + probability
         # Going back to the suspect line would only start the search again.
-        moved.pop(tuple(self._scene.line), None)
+        moved.pop(tuple(self._context.line), None)
         floor = min(nlargest(self._width, chain(ended.values(), [0.0] * self._width)))
         return {line: probability for line, probability in moved.items() if probability > floor}
 
     def _read(self, lines: list[Symbols], head: int) -> Tensor:
-        views = [view(self._scene.line, self._scene.line_start, line, head) for line in lines]
+        views = [view(self._context.line, self._context.line_start, line, head) for line in lines]
         return self._network.read(stack_views(views), self._memory)
 
     def _choices(self, lines: list[Symbols], head: int) -> Iterable[tuple[Symbols, list[list[list[float]]]]]:

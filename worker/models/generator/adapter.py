@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
+lazy from peft import LoraConfig, get_peft_model
+lazy from transformers.pytorch_utils import Conv1D
 
 from worker.models.network.storage import damaged, read, write
 
@@ -12,14 +14,10 @@ _RANK = 8
 
 def attach(model: Any) -> Any:
     """Adds an adapter that changes nothing yet, and freezes everything else."""
-    from peft import LoraConfig, get_peft_model
-
     return get_peft_model(model, LoraConfig(r=_RANK, lora_alpha=2 * _RANK, target_modules=_layers(model)))
 
 
 def _layers(model: Any) -> list[str]:
-    from transformers.pytorch_utils import Conv1D
-
     kinds, head = (torch.nn.Linear, Conv1D), model.get_output_embeddings()
     return [name for name, layer in model.named_modules() if isinstance(layer, kinds) and layer is not head]
 

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor
+lazy from transformers import DynamicCache
 
 Past = list[tuple[Tensor, Tensor]]
 """Each layer's keys and values, by batch, head, token and feature. A pass never changes them in place."""
@@ -26,8 +27,6 @@ class AnyDecoder:
         self._model = model
 
     def run(self, past: Past, tokens: Tensor, positions: Tensor, visible: Tensor, keep: int) -> tuple[Tensor, Past]:
-        from transformers import DynamicCache
-
         device = self._model.device
         cache: Any = DynamicCache()
         for index, (keys, values) in enumerate(past):

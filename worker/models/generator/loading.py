@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import torch
+lazy from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from index.errors import SargamError
 from worker.models.generator import adapter, quantised
@@ -66,8 +67,6 @@ def _load(name: str, device: str, trained: Path | None, for_training: bool) -> t
 
 
 def _fetch(name: str, device: str, for_training: bool, **options: Any) -> tuple[Any, Any]:
-    from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
-
     config = AutoConfig.from_pretrained(name, **options)
     kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
     # Weights that are about to become integers are read as they are stored, without a copy.

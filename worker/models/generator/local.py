@@ -59,7 +59,7 @@ class LocalGenerator(PretrainedGenerator):
     def example(self, prompt: Prompt, line: str) -> tuple[list[int], list[int]]:
         return self._tokens(prompt), list(self._written(prompt, line))
 
-    def surprise(self, question: torch.Tensor, answer: torch.Tensor) -> torch.Tensor:
+    def loss(self, question: torch.Tensor, answer: torch.Tensor) -> torch.Tensor:
         tokens = torch.cat([question, answer[:-1]])[None]
         logits = self.model(input_ids=tokens, use_cache=False, logits_to_keep=len(answer)).logits[0]
         return torch.nn.functional.cross_entropy(logits.float(), answer, reduction="sum")

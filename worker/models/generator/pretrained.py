@@ -29,7 +29,7 @@ class PretrainedGenerator(ABC):
         """The tokens that the model reads, and those that it should write to answer with this line."""
 
     @abstractmethod
-    def surprise(self, question: Tensor, answer: Tensor) -> Tensor:
+    def loss(self, question: Tensor, answer: Tensor) -> Tensor:
         """The loss on one example, in nats."""
 
     def _clip(self, text: str, tokens: int, keep_end: bool) -> str:

@@ -37,13 +37,13 @@ class Seq2SeqGenerator(PretrainedGenerator):
     @torch.inference_mode()
     def score(self, prompt: Prompt, lines: Sequence[str]) -> list[tuple[str, float]]:
         examples = ([torch.tensor(part, device=self.model.device) for part in self.example(prompt, x)] for x in lines)
-        return [(line, float((-self.surprise(*pair)).exp())) for line, pair in zip(lines, examples, strict=True)]
+        return [(line, float((-self.loss(*pair)).exp())) for line, pair in zip(lines, examples, strict=True)]
 
     def example(self, prompt: Prompt, line: str) -> tuple[list[int], list[int]]:
         answer = f"{_SENTINEL}{line}{_NEXT_SENTINEL}" if self._infills(prompt) else line
         return self._tokens(prompt), self._tokenizer.encode(answer)
 
-    def surprise(self, question: Tensor, answer: Tensor) -> Tensor:
+    def loss(self, question: Tensor, answer: Tensor) -> Tensor:
         loss: Tensor = self.model(input_ids=question[None], labels=answer[None]).loss * len(answer)
         return loss
 

@@ -6,7 +6,7 @@ from heapq import nlargest
 
 from torch import Tensor
 
-from worker.models.network.scene import HOLE
+from worker.models.network.context import HOLE
 
 Symbols = tuple[int, ...]
 Beam = dict[tuple[Symbols, Symbols], float]

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from index.errors import SargamError
-from worker.models.network.scene import Vocabulary
+from worker.models.network.context import Vocabulary
 from worker.models.network.transformer import Shape, Transformer
 
 
@@ -25,7 +25,8 @@ def load[Network: Transformer](kind: type[Network], path: Path, device: str = "c
     tensors, metadata = read(path)
     try:
         network = kind(Vocabulary(json.loads(metadata["vocabulary"])), Shape(**json.loads(metadata["shape"])))
-        network.load_state_dict(tensors)
+        # Files that users trained with earlier releases call the cross-attention layers `scene_*`.
+        network.load_state_dict({name.replace(".scene_", ".context_"): tensor for name, tensor in tensors.items()})
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise damaged(path) from error
     return network.to(device).eval()

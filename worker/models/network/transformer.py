@@ -1,4 +1,4 @@
-"""An encoder-decoder transformer that writes a token either from its vocabulary or by pointing into the scene."""
+"""An encoder-decoder transformer that writes a token either from its vocabulary or by pointing into the context."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from worker.models.network.scene import BUCKETS, COLUMNS, PAD, RESERVED, ROWS, SKETCH, Scene, Vocabulary
+from worker.models.network.context import BUCKETS, COLUMNS, FEATURES, PAD, RESERVED, ROWS, Context, Vocabulary
 
 Batch = dict[str, Tensor]
 _SLOT_EMBEDDINGS = 96
@@ -27,7 +27,7 @@ class Shape:
 
 
 class Memory(NamedTuple):
-    """What the decoder needs of some encoded scenes."""
+    """What the decoder needs of some encoded contexts."""
 
     source: Tensor
     states: Tensor
@@ -48,13 +48,15 @@ def padded(rows: Sequence[Sequence[int]], multiple: int = 1) -> Tensor:
     return torch.from_numpy(array)
 
 
-def stack(scenes: Sequence[Scene]) -> Batch:
-    sketches = [[piece for word in scene.slots for piece in scene.vocabulary.sketch(word)] for scene in scenes]
+def stack(contexts: Sequence[Context]) -> Batch:
+    features = [
+        [piece for word in context.slots for piece in context.vocabulary.features(word)] for context in contexts
+    ]
     return {
-        "source": padded([scene.source for scene in scenes]),
-        "rows": padded([scene.rows for scene in scenes]),
-        "columns": padded([scene.columns for scene in scenes]),
-        "sketches": padded(sketches, SKETCH).unflatten(1, (-1, SKETCH)),
+        "source": padded([context.source for context in contexts]),
+        "rows": padded([context.rows for context in contexts]),
+        "columns": padded([context.columns for context in contexts]),
+        "features": padded(features, FEATURES).unflatten(1, (-1, FEATURES)),
     }
 
 
@@ -104,25 +106,25 @@ class EncoderLayer(Layer):
 class DecoderLayer(Layer):
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
-        self.scene_norm = nn.LayerNorm(shape.width)
-        self.scene_query = nn.Linear(shape.width, shape.width, bias=False)
-        self.scene_in = nn.Linear(shape.width, 2 * shape.width, bias=False)
-        self.scene_out = nn.Linear(shape.width, shape.width, bias=False)
+        self.context_norm = nn.LayerNorm(shape.width)
+        self.context_query = nn.Linear(shape.width, shape.width, bias=False)
+        self.context_in = nn.Linear(shape.width, 2 * shape.width, bias=False)
+        self.context_out = nn.Linear(shape.width, shape.width, bias=False)
 
     def forward(self, x: Tensor, mask: Tensor | None, keys: Tensor, values: Tensor) -> Tensor:
         queries, own_keys, own_values = self.project(x)
-        return self.feed(self.consult(self.attend(x, queries, own_keys, own_values, mask), keys, values))
+        return self.feed(self.cross_attend(self.attend(x, queries, own_keys, own_values, mask), keys, values))
 
-    def consult(self, x: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        # All the lines of one scene query it together, so its keys and values are never copied.
-        (queries,) = self.split(self.scene_query(self.scene_norm(x)).view(len(keys), -1, x.shape[-1]), 1)
+    def cross_attend(self, x: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        # All the lines of one context query it together, so its keys and values are never copied.
+        (queries,) = self.split(self.context_query(self.context_norm(x)).view(len(keys), -1, x.shape[-1]), 1)
         attended = _attention(queries, keys, values)
-        change: Tensor = self.scene_out(attended.transpose(1, 2).reshape(x.shape))
+        change: Tensor = self.context_out(attended.transpose(1, 2).reshape(x.shape))
         return x + change
 
 
 class Transformer(nn.Module):
-    """The decoder takes the same number of lines for each scene, one scene's lines after another's."""
+    """The decoder takes the same number of lines for each context, one context's lines after another's."""
 
     def __init__(self, vocabulary: Vocabulary, shape: Shape) -> None:
         super().__init__()
@@ -150,21 +152,21 @@ class Transformer(nn.Module):
     def device(self) -> torch.device:
         return self.words.weight.device
 
-    def scene(
+    def context(
         self, above: Sequence[str], line: Sequence[str], below: Sequence[str], names: Sequence[str] = (), hint: str = ""
-    ) -> Scene:
-        return Scene(self.vocabulary, self.shape.window, above, line, below, names, hint)
+    ) -> Context:
+        return Context(self.vocabulary, self.shape.window, above, line, below, names, hint)
 
     def encode(self, batch: Batch) -> Memory:
-        return self.remember(*self.look(batch))
+        return self.memory(*self.encoder_states(batch))
 
-    def look(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """The encoder's part: the scenes' symbols, their states, and the embeddings of their slots."""
-        source, rows, columns, sketches = (
-            batch[name].to(self.device) for name in ("source", "rows", "columns", "sketches")
+    def encoder_states(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """The encoder's part: the contexts' symbols, their states, and the embeddings of their slots."""
+        source, rows, columns, features = (
+            batch[name].to(self.device) for name in ("source", "rows", "columns", "features")
         )
-        identities = torch.arange(sketches.shape[1], device=self.device) % _SLOT_EMBEDDINGS
-        slots = self.slots(identities) + self.spelling(self.words(sketches).sum(2))
+        identities = torch.arange(features.shape[1], device=self.device) % _SLOT_EMBEDDINGS
+        slots = self.slots(identities) + self.spelling(self.words(features).sum(2))
         same = source[:, :, None] == source[:, None]
         is_mentioned = (same & ((rows == ROWS - 1) & (columns > 0))[:, None]).any(2, keepdim=True)
         x = self.embed(source, slots) + self.repeats(_repeats(same)) + is_mentioned * self.mentioned
@@ -174,8 +176,8 @@ class Transformer(nn.Module):
             x = layer(x)
         return source, self.encoder_norm(x), slots
 
-    def remember(self, source: Tensor, states: Tensor, slots: Tensor) -> Memory:
-        layers = [layer.split(layer.scene_in(states), 2) for layer in self.decoder]  # type: ignore[operator]
+    def memory(self, source: Tensor, states: Tensor, slots: Tensor) -> Memory:
+        layers = [layer.split(layer.context_in(states), 2) for layer in self.decoder]  # type: ignore[operator]
         return Memory(source, states, slots, self.pointer(states), layers)
 
     def embed(self, symbols: Tensor, slots: Tensor) -> Tensor:
@@ -209,7 +211,7 @@ class Transformer(nn.Module):
 
 
 def _repeats(same: Tensor) -> Tensor:
-    """How often each symbol occurs, and whether it ever follows the same one again. Slips stand out by both."""
+    """How often each symbol occurs, and whether it ever follows the same one again. Typos are rare by both measures."""
     same_pair = same & same.roll((1, 1), (1, 2))
     return same.sum(2).clamp(max=_MANY) - 1 + _MANY * (same_pair.sum(2) > 1)
 
@@ -219,5 +221,5 @@ def visible(symbols: Tensor) -> Tensor:
     return (symbols != PAD)[:, None, None]
 
 
-def surprise(probabilities: Tensor, targets: Tensor) -> Tensor:
+def cross_entropy(probabilities: Tensor, targets: Tensor) -> Tensor:
     return -(probabilities.gather(-1, targets[..., None])[..., 0] + 1e-9).log()

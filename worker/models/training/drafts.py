@@ -1,37 +1,37 @@
-"""The editor's lessons: real fixes and planted bugs, each with a draft such as a repair would hand over."""
+"""The editor's training batches: real fixes and planted bugs, each with a draft such as a repair would hand over."""
 
 import keyword
 import random
 from collections.abc import Sequence
 from itertools import chain
 
-from worker.models.editor.levenshtein import lesson
-from worker.models.network.scene import LONGEST_LINE, UNKNOWN, Scene, lex
+from worker.models.editor.levenshtein import make_batch
+from worker.models.network.context import LONGEST_LINE, UNKNOWN, Context, lex
 from worker.models.network.transformer import Batch, Transformer
 from worker.models.training.corruption import Words, corrupt
 from worker.models.training.examples import Code, Fix, Line
 
-Example = tuple[Scene, Words, Words]
-# Most lines that a repair suspects are innocent, and the editor should be able to say so.
-_INNOCENT = 0.08
+Example = tuple[Context, Words, Words]
+# Most lines that a repair suspects are correct, and the editor should be able to say so.
+_CORRECT_SHARE = 0.08
 _SECOND_BUG = 0.08
 _UNHINTED = 0.15
-_TELLING = 0.3
+_HINTED_SHARE = 0.3
 _NEARBY_LINES = 8
 
 
-def within_reach(network: Transformer, fix: Fix) -> bool:
-    """Whether every token of the fix is in the vocabulary or the scene."""
-    return _scene(network, fix.line, lex(fix.bug), fix.intent) is not None
+def can_write(network: Transformer, fix: Fix) -> bool:
+    """Whether every token of the fix is in the vocabulary or the context."""
+    return _context(network, fix.line, lex(fix.bug), fix.intent) is not None
 
 
-def fix_lesson(network: Transformer, fixes: Sequence[Fix]) -> Batch:
-    """The fixes as they are, to measure by."""
+def fix_batch(network: Transformer, fixes: Sequence[Fix]) -> Batch:
+    """The fixes with no random changes, for evaluation."""
     examples = [
-        (network.scene(f.line.above, lex(f.bug), f.line.below, hint=f.intent), lex(f.bug), lex(f.line.text))
+        (network.context(f.line.above, lex(f.bug), f.line.below, hint=f.intent), lex(f.bug), lex(f.line.text))
         for f in fixes
     ]
-    return lesson(examples, random.Random(0))
+    return make_batch(examples, random.Random(0))
 
 
 def draw_drafts(
@@ -44,7 +44,7 @@ def draw_drafts(
         line = fix.line if fix else code.draw(rng)
         if _band(line) == band and (example := _example(network, line, fix, rng)):
             examples.append(example)
-    return lesson(examples, rng)
+    return make_batch(examples, rng)
 
 
 def _band(line: Line) -> int:
@@ -61,11 +61,11 @@ def _example(network: Transformer, line: Line, fix: Fix | None, rng: random.Rand
         bug = corrupt(target, nearby, rng)
         if (chance := rng.random()) < _SECOND_BUG:
             bug = corrupt(bug, nearby, rng)
-        elif chance > 1 - _INNOCENT:
+        elif chance > 1 - _CORRECT_SHARE:
             bug = target
         elif bug == target:
-            # Lines with little that could go wrong are seldom kept, even as innocents.
-            return None if rng.random() > _INNOCENT / 4 else _with_draft(network, line, bug, bug, "")
+            # No bug could be planted. Few such lines are kept, or they would make up most of the correct ones.
+            return None if rng.random() > _CORRECT_SHARE / 4 else _with_draft(network, line, bug, bug, "")
     chance = rng.random()
     if fix and fix.mistakes and chance < 0.3:
         draft = lex(rng.choice(fix.mistakes))
@@ -81,18 +81,18 @@ def _planted_hint(bug: Words, target: Words, nearby: Words, rng: random.Random) 
     """Names such as an error holds: some that the fix changes, perhaps, among others that it leaves alone."""
     changed = sorted({*bug} ^ {*target})
     others = [*bug, *nearby]
-    words = [word for word in changed if rng.random() < _TELLING] + rng.choices(others, k=rng.randrange(12))
+    words = [word for word in changed if rng.random() < _HINTED_SHARE] + rng.choices(others, k=rng.randrange(12))
     rng.shuffle(words)
     return " ".join(word for word in words if word.isidentifier() and not keyword.iskeyword(word))
 
 
 def _with_draft(network: Transformer, line: Line, bug: Words, draft: Words, hint: str) -> Example | None:
-    scene = _scene(network, line, bug, hint) if len(draft) <= LONGEST_LINE else None
-    return (scene, draft, lex(line.text)) if scene else None
+    context = _context(network, line, bug, hint) if len(draft) <= LONGEST_LINE else None
+    return (context, draft, lex(line.text)) if context else None
 
 
-def _scene(network: Transformer, line: Line, bug: Words, hint: str) -> Scene | None:
+def _context(network: Transformer, line: Line, bug: Words, hint: str) -> Context | None:
     if len(bug) > LONGEST_LINE:
         return None
-    scene = network.scene(line.above, bug, line.below, hint=hint)
-    return None if UNKNOWN in scene.writable(scene.encode(lex(line.text))) else scene
+    context = network.context(line.above, bug, line.below, hint=hint)
+    return None if UNKNOWN in context.writable(context.encode(lex(line.text))) else context

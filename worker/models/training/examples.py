@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from worker.models.network.scene import LINES_ABOVE, LINES_BELOW, fits
+from worker.models.network.context import LINES_ABOVE, LINES_BELOW, fits
 
 
 @dataclass(frozen=True, slots=True)

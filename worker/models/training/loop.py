@@ -1,6 +1,7 @@
 """The training loop of every model: seeded and resumable."""
 
 import gc
+import math
 import pickle
 import random
 import time
@@ -16,7 +17,7 @@ from index.errors import SargamError
 from worker.models.network.transformer import Batch
 from worker.models.processor import has_bfloat16
 
-Lessons = Callable[[random.Random], Batch]
+DrawBatch = Callable[[random.Random], Batch]
 _WARM_UP, _DECAY = 0.05, 0.7
 _CHECKPOINT_SECONDS = 30
 
@@ -29,23 +30,25 @@ class Plan:
     workers: int = 0
     checkpoint: Path | None = None
     large_batches: bool = False
-    """Only these gain from bfloat16 on a CPU."""
+    """Whether to use bfloat16 on a CPU too, where small batches gain nothing from it."""
+    seconds: float = math.inf
+    """A run that would take longer makes fewer steps, and still ends with its learning rate at zero."""
 
 
 class _Steps(Dataset[Batch]):
     """A batch depends only on the seed and the step, so a resumed run sees what an unbroken one would."""
 
-    def __init__(self, lessons: Lessons, seed: int) -> None:
-        self.lessons, self.seed = lessons, seed
+    def __init__(self, draw_batch: DrawBatch, seed: int) -> None:
+        self.draw_batch, self.seed = draw_batch, seed
 
     def __getitem__(self, step: int) -> Batch:
-        return self.lessons(random.Random(f"{self.seed} {step}"))
+        return self.draw_batch(random.Random(f"{self.seed} {step}"))
 
 
 def fit(
     model: nn.Module,
     optimisers: Sequence[torch.optim.Optimizer],
-    lessons: Lessons,
+    draw_batch: DrawBatch,
     plan: Plan,
     progress: Callable[[int, float], None] = lambda step, share: None,
 ) -> None:
@@ -54,17 +57,21 @@ def fit(
     device = next(model.parameters()).device
     first = _resume(plan.checkpoint, model, optimisers)
     batches = DataLoader(
-        _Steps(lessons, plan.seed),
+        _Steps(draw_batch, plan.seed),
         batch_size=None,
         sampler=range(first, plan.steps),
         num_workers=plan.workers,
         pin_memory=device.type == "cuda",
+        # Python's default, a fork server, would have to pickle the examples and the network for each worker.
+        multiprocessing_context="fork" if plan.workers else None,
         # Collecting would touch, and so copy, every page of the examples that a forked worker shares.
         worker_init_fn=lambda _: gc.disable(),
     )
-    saved = time.monotonic()
+    saved = started = time.monotonic()
     for step, batch in enumerate(batches, first):
-        share = (step + 0.5) / plan.steps
+        share = max((step + 0.5) / plan.steps, (time.monotonic() - started) / plan.seconds)
+        if share >= 1:
+            break
         torch.manual_seed(plan.seed * 1_000_003 + step)
         model.train()
         torch.stack(list(_losses(model, batch, device, plan.large_batches).values())).sum().backward()
@@ -84,7 +91,7 @@ def fit(
 
 
 @torch.no_grad()
-def assess(model: nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
+def evaluate(model: nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
     """Each loss, averaged over the batches."""
     model.eval()
     device = next(model.parameters()).device

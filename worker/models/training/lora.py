@@ -16,22 +16,22 @@ from worker.models.generator.loading import load_pretrained
 from worker.models.generator.pretrained import PretrainedGenerator
 from worker.models.generator.prompt import Prompt, patch_text
 from worker.models.network.transformer import Batch, padded
-from worker.models.training.adaptation import Pupil, Run
-from worker.models.training.material import Material, Past
+from worker.models.training.adaptation import Run, Trainable
+from worker.models.training.split import PastFix, Split
 
 _RATE = 5e-4
 _HITS = 25
 _LINES_ABOVE, _LINES_BELOW = 20, 8
-_EXAM = 50
+_MOST_HELD_OUT = 50
 _INFILL_SHARE = 0.25
 
 
-class Learner(nn.Module):
+class GeneratorLoss(nn.Module):
     def __init__(self, generator: PretrainedGenerator) -> None:
         super().__init__()
         self.generator, self.model = generator, generator.model
 
-    def lesson(self, examples: Sequence[tuple[Prompt, str]]) -> Batch:
+    def make_batch(self, examples: Sequence[tuple[Prompt, str]]) -> Batch:
         pairs = [self.generator.example(prompt, line) for prompt, line in examples]
         return {
             "tokens": padded([question + answer for question, answer in pairs]),
@@ -40,7 +40,7 @@ class Learner(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         rows = zip(batch["tokens"], batch["ends"].tolist(), strict=True)
-        return {"line": torch.stack([self.generator.surprise(t[:ask], t[ask:end]) for t, (ask, end) in rows]).mean()}
+        return {"line": torch.stack([self.generator.loss(t[:ask], t[ask:end]) for t, (ask, end) in rows]).mean()}
 
 
 def earlier_patch(history: History, moments: Mapping[str, int], commit: Commit, line: str) -> str:
@@ -49,12 +49,12 @@ def earlier_patch(history: History, moments: Mapping[str, int], commit: Commit, 
     return next((patch_text(p) for p in patches if moments.get(p.commit, commit.moment) < commit.moment), "")
 
 
-def generator_pupil(name: str, history: History, moments: Mapping[str, int], material: Material, run: Run) -> Pupil:
+def generator_trainable(name: str, history: History, moments: Mapping[str, int], split: Split, run: Run) -> Trainable:
     """`moments` dates the commits of the repository whose history this is."""
-    learner = Learner(load_pretrained(name, run.device))
-    adapted = adapter.attach(learner.model)
+    objective = GeneratorLoss(load_pretrained(name, run.device))
+    adapted = adapter.attach(objective.model)
 
-    def example(past: Past, rng: random.Random) -> tuple[Prompt, str]:
+    def example(past: PastFix, rng: random.Random) -> tuple[Prompt, str]:
         line = past.fix.line
         prompt = Prompt(
             "infill" if rng.random() < _INFILL_SHARE else "rewrite",
@@ -67,11 +67,14 @@ def generator_pupil(name: str, history: History, moments: Mapping[str, int], mat
         )
         return prompt, line.text.strip()
 
-    def lessons(rng: random.Random) -> Batch:
-        return learner.lesson([example(past, rng) for past in rng.choices(material.training, k=run.batch)])
+    def draw_batch(rng: random.Random) -> Batch:
+        return objective.make_batch([example(past, rng) for past in rng.choices(split.training, k=run.batch)])
 
-    def load(path: Path) -> Learner:
-        return Learner(load_pretrained(name, run.device, path))
+    def load(path: Path) -> GeneratorLoss:
+        return GeneratorLoss(load_pretrained(name, run.device, path))
 
-    exam = [learner.lesson([example(past, random.Random(n))]) for n, past in enumerate(material.held_out[:_EXAM])]
-    return Pupil("generator", learner, lessons, exam, _RATE, load, partial(adapter.save, adapted, name))
+    def held_out(models: Sequence[GeneratorLoss]) -> list[list[Batch]]:
+        examples = [example(past, random.Random(n)) for n, past in enumerate(split.held_out[:_MOST_HELD_OUT])]
+        return [[model.make_batch([each]) for each in examples] for model in models]
+
+    return Trainable("generator", objective, draw_batch, held_out, _RATE, load, partial(adapter.save, adapted, name))

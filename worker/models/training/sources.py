@@ -11,7 +11,7 @@ from index.diffs import Edit
 from index.git import git, git_bytes
 from index.history import Commit
 from index.store import subject
-from worker.models.network.scene import code_lines, fits, lex, surroundings
+from worker.models.network.context import code_lines, fits, lex, surroundings
 from worker.models.training.examples import Fix, Line
 
 _LARGEST_FILE = 400_000

@@ -5,8 +5,8 @@ import torch
 
 from bench.models.twin import OnePass, Twin
 from worker.models.completer import Completer, Gap
-from worker.models.completer.sanar import KEYWORD, LITERAL, NAME, OPERATOR, Sanar, glance, lesson
-from worker.models.network.scene import lex
+from worker.models.completer.sanar import KEYWORD, LITERAL, NAME, OPERATOR, Sanar, glance, make_batch
+from worker.models.network.context import lex
 from worker.models.network.transformer import stack
 from worker.models.training.loop import Plan, fit
 
@@ -21,17 +21,19 @@ TASKS = [task(random.Random(seed)) for seed in range(10)]
 
 
 def taught(network):
-    def lessons(rng):
-        return lesson([(network.scene([above], (), []), lex(line)) for above, line in (task(rng) for _ in range(16))])
+    def draw_batch(rng):
+        return make_batch(
+            [(network.context([above], (), []), lex(line)) for above, line in (task(rng) for _ in range(16))]
+        )
 
-    fit(network, [torch.optim.AdamW(network.parameters())], lessons, Plan(steps=150, rate=5e-3))
+    fit(network, [torch.optim.AdamW(network.parameters())], draw_batch, Plan(steps=150, rate=5e-3))
     return network
 
 
 @torch.inference_mode()
 def written(network, decode):
-    scenes = [network.scene([above], (), []) for above, _ in TASKS]
-    return [scene.decode(decode(network, network.encode(stack([scene])))) for scene in scenes]
+    contexts = [network.context([above], (), []) for above, _ in TASKS]
+    return [context.decode(decode(network, network.encode(stack([context])))) for context in contexts]
 
 
 def one_pass(network, memory):

@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from worker.models.editor import Draft, Editor
-from worker.models.editor.levenshtein import EDITED, JUST_EDITED, UNTOUCHED, Levenshtein, lesson
+from worker.models.editor.levenshtein import EDITED, JUST_EDITED, UNTOUCHED, Levenshtein, make_batch
 from worker.models.editor.refinement import likeliest_edits
-from worker.models.network.scene import lex
+from worker.models.network.context import lex
 from worker.models.training.loop import Plan, fit
 
 
@@ -21,9 +21,11 @@ def task(rng):
 def test_learns_from_nothing_to_edit_with_names_that_it_never_saw(tiny):
     network = Levenshtein(*tiny)
 
-    def lessons(rng):
+    def draw_batch(rng):
         tasks = [task(rng) for _ in range(16)]
-        return lesson([(network.scene([above], lex(bug), []), lex(bug), lex(fix)) for above, bug, fix in tasks], rng)
+        return make_batch(
+            [(network.context([above], lex(bug), []), lex(bug), lex(fix)) for above, bug, fix in tasks], rng
+        )
 
     tasks = [task(random.Random(seed)) for seed in range(10)]
 
@@ -32,7 +34,7 @@ def test_learns_from_nothing_to_edit_with_names_that_it_never_saw(tiny):
         return sum(bool(offers) and offers[0][0] == fix for offers, (_, _, fix) in zip(answers, tasks, strict=True))
 
     assert solved() == 0
-    fit(network, [torch.optim.AdamW(network.parameters())], lessons, Plan(steps=120, rate=5e-3))
+    fit(network, [torch.optim.AdamW(network.parameters())], draw_batch, Plan(steps=120, rate=5e-3))
     assert solved() == len(tasks)
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from worker.models.network.scene import lex
+from worker.models.network.context import lex
 from worker.models.training.corruption import corrupt
 
 WORDS = "( ) [ ] { } , . : = + - * if and or not is None in for return get getattr self name 'text' 1 ' \" é"

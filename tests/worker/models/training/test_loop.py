@@ -1,6 +1,8 @@
 import copy
 from dataclasses import replace
 from functools import partial
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -61,3 +63,16 @@ def test_muon_steps_against_the_gradient_by_about_as_much_in_every_direction(sha
     singular = torch.linalg.svdvals(matrix.detach())
     assert singular.max() / singular.min() < 2
     assert (matrix * matrix.grad).sum() < 0
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_batches_made_by_workers_give_the_same_weights(tiny):
+    start, plan = Sanar(*tiny), Plan(steps=4, rate=1e-3)
+    assert torch.equal(trained(start, replace(plan, workers=1)), trained(start, plan))
+
+
+def test_a_run_that_is_out_of_time_ends_with_its_schedule_complete(tiny, monkeypatch):
+    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=count().__next__))
+    shares = []
+    trained(Sanar(*tiny), Plan(steps=1000, rate=1e-3, seconds=10), lambda step, share: shares.append(share))
+    assert shares == [n / 10 for n in range(1, 10)]

@@ -12,7 +12,7 @@ from worker.models.generator import adapter, loading
 from worker.models.generator.loading import load_generator, load_pretrained
 from worker.models.generator.prompt import Prompt
 from worker.models.training.loop import Plan, fit
-from worker.models.training.lora import Learner, earlier_patch
+from worker.models.training.lora import GeneratorLoss, earlier_patch
 
 PROMPT = Prompt("rewrite", "def f(a):", "\treturn b", "x = 1")
 
@@ -26,9 +26,9 @@ def test_an_adapter_learns_a_line_and_serves_only_the_model_that_it_was_made_for
     monkeypatch.setattr(loading, "quickest_float", lambda _: torch.float32)
     name, _ = untrained(kind, tmp_path / "base")
     prompt, path = replace(PROMPT, style=style), tmp_path / "generator.safetensors"
-    learner = Learner(load_pretrained(name, "cpu"))
-    adapted, lesson = adapter.attach(learner.model), learner.lesson([(prompt, "f(a)")])
-    fit(learner, [torch.optim.AdamW(learner.parameters())], lambda _: lesson, Plan(steps=70, rate=1.5e-2))
+    objective = GeneratorLoss(load_pretrained(name, "cpu"))
+    adapted, batch = adapter.attach(objective.model), objective.make_batch([(prompt, "f(a)")])
+    fit(objective, [torch.optim.AdamW(objective.parameters())], lambda _: batch, Plan(steps=70, rate=1.5e-2))
 
     adapter.save(adapted, name, path)
     taught = load_generator(name, "cpu", path)

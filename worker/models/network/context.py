@@ -1,7 +1,7 @@
 """Turns the code round a site into the symbols that a network reads.
 
-A common token has a fixed symbol. Any other name or literal gets a slot, which means nothing outside its scene: the
-network sees only a sketch of its spelling, and writes it by pointing at a place where it occurs.
+A common token has a fixed symbol. Any other name or literal gets a slot, which means nothing outside its context: the
+network sees only a few features of its spelling, and writes it by pointing at a place where it occurs.
 """
 
 import re
@@ -14,9 +14,10 @@ from itertools import chain, islice
 from typing import Self
 
 from index.edits.spans import CLOSERS
+from index.languages import PYTHON
 from index.tokens import tokenize
 
-# Each holds a space, which no token outside quotes can.
+# The space in each keeps it from colliding with a real token.
 RESERVED = tuple(
     f"< {name}>"
     for name in (
@@ -31,7 +32,7 @@ LINES_ABOVE, LINES_BELOW = 40, 20
 ROWS = LINES_ABOVE + LINES_BELOW + 2
 COLUMNS = LONGEST_LINE + 2
 BUCKETS = 1024
-SKETCH = 5
+FEATURES = 5
 _WIDEST = 400
 _HINTS = 8
 
@@ -40,9 +41,10 @@ _HINTED = re.compile(r"""([`'"]?)([^\W\d]\w*)(\(?)""")
 _SUBWORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
-@lru_cache(maxsize=1 << 20)
+@lru_cache(maxsize=1 << 22)
 def lex(line: str) -> tuple[str, ...]:
-    return tuple([sys.intern(token.text) for token in tokenize(line)])
+    """The texts of `tokenize`'s tokens. Training reads millions of lines, so no `Token` is made."""
+    return tuple([sys.intern(match[0]) for match in PYTHON.lexer.finditer(line) if match.lastgroup != "comment"])
 
 
 def fits(text: str) -> bool:
@@ -89,7 +91,7 @@ class Vocabulary:
     def __init__(self, words: Sequence[str]) -> None:
         self.words = list(words)
         self.symbols = {word: symbol for symbol, word in enumerate(words)}
-        self.sketch = lru_cache(maxsize=1 << 18)(self._sketch)
+        self.features = lru_cache(maxsize=1 << 18)(self._features)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -103,18 +105,18 @@ class Vocabulary:
                 spread[word] = spread.get(word, 0) + count**0.25
         return cls([*RESERVED, *sorted(spread, key=lambda word: (-spread[word], word))[: size - len(RESERVED)]])
 
-    def _sketch(self, word: str) -> tuple[int, ...]:
+    def _features(self, word: str) -> tuple[int, ...]:
         """The token's kind, its first letters, and its first and last sub-words."""
         parts = [part.lower() for part in _SUBWORD.findall(word)]
         pieces = [self.symbols.get(part) or self._bucket(part) for part in parts[:1] + parts[1:][-2:]]
         kind = self.symbols.get(f"< {tokenize(word)[0].kind}>", UNKNOWN)
-        return (kind, self._bucket(word[:3]), *pieces, PAD, PAD, PAD)[:SKETCH]
+        return (kind, self._bucket(word[:3]), *pieces, PAD, PAD, PAD)[:FEATURES]
 
     def _bucket(self, text: str) -> int:
         return len(self.words) + zlib.crc32(text.encode(errors="replace")) % BUCKETS
 
 
-class Scene:
+class Context:
     """One site as `window` symbols: the code above, the line, the code below, the hint, then names from further away.
 
     Those last two share the final row, where only the hint's words have a column."""
@@ -155,7 +157,7 @@ class Scene:
         self._writable = len(vocabulary) + len(self.slots)
 
     def encode(self, words: Iterable[str]) -> list[int]:
-        """The words' symbols. One that the scene lacks gets a new slot, which can be read but not written."""
+        """The words' symbols. One that the context lacks gets a new slot, which can be read but not written."""
         fixed, slots, first = self.vocabulary.symbols, self.slots, len(self.vocabulary)
         return [fixed.get(word) or slots.setdefault(word, first + len(slots)) for word in words]
 

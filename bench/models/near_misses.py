@@ -1,6 +1,6 @@
 """Adds to the training data what a generator makes of some of its buggy lines, for the editor to put right.
 
-python -m bench.models.slips TRAINING
+python -m bench.models.near_misses TRAINING
 """
 
 import random
@@ -12,7 +12,7 @@ import typer
 from bench.models.data import read, write
 from worker.models.generator.loading import load_generator
 from worker.models.generator.prompt import Prompt
-from worker.models.network.scene import fits, lex
+from worker.models.network.context import fits, lex
 
 BEAMS = 6
 
@@ -25,7 +25,7 @@ def main(training: Path, count: int = 600, model: str = "HuggingFaceTB/SmolLM2-1
         above, below = "\n".join(record["above"][-3:]), "\n".join(record["below"][:1])
         lines = generator.lines(Prompt("rewrite", above, record["bug"], below, intent=record["intent"]), BEAMS)
         record["mistakes"] = [line for line, _ in lines if fits(line) and lex(line) != lex(record["bug"])]
-    write(training / "generator.slips.xz", chosen)
+    write(training / "generator.near-misses.xz", chosen)
     print(sum(len(record["mistakes"]) for record in chosen), "lines for", count, "fixes")
 
 
