@@ -5,7 +5,10 @@ python -m bench.models.editor TRAINING TEST WEIGHTS...
 TRAINING and TEST are folders that `bench.models.data` packed. Each of WEIGHTS is compared with the first.
 """
 
+import multiprocessing
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from statistics import fmean
@@ -20,6 +23,7 @@ from worker.models.editor import Draft, Editor
 from worker.models.network.context import lex
 
 ALTERNATIVES = 12
+load = cache(Editor.load)
 
 
 def unseen_fixes(training: Path, test: Path) -> list[dict[str, Any]]:
@@ -27,6 +31,11 @@ def unseen_fixes(training: Path, test: Path) -> list[dict[str, Any]]:
     records = (each for each in chain.from_iterable(read(test, "fixes").values()) if each["edits"] == 1)
     distinct = {change(each["bug"], each["fixed"]): each for each in records if not is_version_bump(each["bug"])}
     return [record for key, record in distinct.items() if key not in seen]
+
+
+def attempts(weights: list[Path], record: dict[str, Any]) -> list[tuple[int, float]]:
+    """The editors take turns, so that a busy moment slows them alike."""
+    return [attempt(load(path), record) for path in weights]
 
 
 def attempt(editor: Editor, record: dict[str, Any]) -> tuple[int, float]:
@@ -42,10 +51,10 @@ def attempt(editor: Editor, record: dict[str, Any]) -> tuple[int, float]:
 
 def main(training: Path, test: Path, weights: list[Path]) -> None:
     torch.set_num_threads(1)
-    records, editors = unseen_fixes(training, test), [Editor.load(path) for path in weights]
+    records = unseen_fixes(training, test)
     print(len(records), "changes")
-    # The editors take turns, so that a busy moment slows them alike.
-    results = list(zip(*([attempt(editor, record) for editor in editors] for record in records), strict=True))
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
+        results = list(zip(*pool.map(partial(attempts, weights), records), strict=True))
     for path, result in zip(weights, results, strict=True):
         print(f"{path}: {1000 * fmean(seconds for _, seconds in result):.0f} ms")
         for top in (1, 5, ALTERNATIVES):

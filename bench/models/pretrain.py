@@ -75,6 +75,8 @@ class SharedEncoder(nn.ModuleDict):
 def train(model: nn.Module, draw_batch: DrawBatch, plan: Plan, report: Callable[[], object]) -> None:
     if torch.cuda.is_available():
         model.cuda()
+        # cuDNN plans its attention anew for each shape, and the decoders' shapes change with every batch.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         for layer in model.modules():
             if isinstance(layer, EncoderLayer):
                 layer.compile(dynamic=False)

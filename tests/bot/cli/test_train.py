@@ -1,4 +1,5 @@
 import random
+import shutil
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from index.corpus import clone_name
 from index.errors import SargamError
 from tests.repositories import commit
 from tests.worker.models.generators import untrained
+from tests.worker.models.network.test_storage import RELEASED
 from worker.models.completer.sanar import Sanar
 from worker.models.editor.levenshtein import Levenshtein
 from worker.models.network import storage
@@ -72,6 +74,16 @@ def test_new_weights_are_kept_only_while_they_win(clone):
     better = own(clone, "editor").read_bytes()
     assert "keeping the old weights" in sargam("train", clone, "--only", "editor", "--steps", 1, "--batch", 4)
     assert own(clone, "editor").read_bytes() == better
+
+
+def test_weights_of_another_size_and_vocabulary_are_judged_and_replaced(clone, tmp_path):
+    shape = Shape(width=32, heads=2, hidden=32, encoder_layers=1, decoder_layers=1, window=48)
+    for name, kind in (("editor", Levenshtein), ("completer", Sanar)):
+        storage.save(kind(Vocabulary.common([["def return None ( ) : if else x y"]], 30), shape), tmp_path / name)
+    _, corpus = open_corpus()
+    shutil.copytree(RELEASED, own_folder(corpus.history_of_clone(clone).folder))
+    assert sargam("train", clone, "--steps", 20, "--batch", 4).count("using the new weights") == 2
+    assert storage.load(Levenshtein, own(clone, "editor")).shape == shape
 
 
 def test_weights_serve_only_their_own_repository_and_are_forgotten_with_it(clone, tmp_path, sargam_home):

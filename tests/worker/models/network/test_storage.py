@@ -1,12 +1,26 @@
+from pathlib import Path
+
 import pytest
 import torch
 
 from index.errors import SargamError
+from worker.models.completer import Completer, Gap
 from worker.models.completer.sanar import Sanar
-from worker.models.editor import Editor
+from worker.models.editor import Draft, Editor
 from worker.models.editor.levenshtein import Levenshtein
 from worker.models.network import storage
 from worker.models.weights import shipped
+
+RELEASED = Path(__file__).parent / "released"
+"""Tiny untrained networks, as the code at 7f07059 saved them."""
+
+
+def test_weights_saved_by_the_released_version_give_the_answers_that_they_gave_there():
+    editor = Editor.load(RELEASED / "editor.safetensors")
+    ((edit, _),) = editor.refine([Draft("def f(a):", "return None", "", "return None")], 2)
+    assert edit == (": return def:", pytest.approx(3.641e-14, rel=1e-2, abs=0))
+    ((line, _),) = Completer.load(RELEASED / "completer.safetensors").complete([Gap("def f(a):", "")], 2)
+    assert line[1] == pytest.approx(3.799e-32, rel=1e-2, abs=0)
 
 
 def test_a_saved_network_comes_back_with_its_shape_and_vocabulary(tiny, tmp_path):
