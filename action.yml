@@ -87,7 +87,7 @@ runs:
       with:
         name: ${{ steps.sargam.outputs.artifact }}
         path: ${{ runner.temp }}/${{ steps.sargam.outputs.artifact }}
-        retention-days: 1
+        retention-days: 7 # `/sargam apply` commits from it
 
     # A comment's run saves nothing: it handles a pull request's code, and its caches would be the default branch's.
     - if: >-

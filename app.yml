@@ -1,12 +1,12 @@
 # The GitHub App's manifest. docs/app.md says what each permission and event is for.
 name: Sargam
-description: Repairs failing tests with patches learned from your own history
+description: Repairs a pull request's failing checks, and tests each fix
 public: false
 
 default_permissions:
   actions: read
   checks: write
-  contents: read # Make this "write" to let /sargam apply commit a fix.
+  contents: read # Make this "write" for the Apply fix button and /sargam apply.
   issues: read
   metadata: read
   pull_requests: write

@@ -17,8 +17,8 @@ from bot.github.mirror import PLAIN, Mirror
 from bot.github.payloads import Pull
 from bot.repairs.carrying import Refused, fix_at_head, moved
 from bot.repairs.targeted import MOST_TARGETS, repair_named
-from bot.reviews import wording
-from bot.reviews.markdown import block
+from bot.reviews import patches, wording
+from bot.reviews.markdown import block, paragraphs
 from bot.setup import registry_proxy
 from bot.store.tables import Outcome
 from bot.variables import passed_on
@@ -30,6 +30,8 @@ from worker.contract.request import Request
 from worker.models.host import Models
 from worker.workspace.branch import repository_root
 
+LONGEST_COMMAND = 800_000
+"""A step's summary may be 1 MB."""
 AFTERWARDS = 0.2
 """The share of the step's remaining time that is kept for carrying the fix to the head, and posting it."""
 
@@ -57,9 +59,9 @@ def repair(job: Job, progress: Callable[[str], None]) -> Artifact | None:
         outcome = Outcome.REFUSED if isinstance(error, Refused) else Outcome.SET_UP
         summary, artifact = block(str(error)), None
         print(f"::warning title=Sargam::{outcome}. The job summary says why.")
-    text = wording.paragraphs(f"**{outcome}**", summary)
+    text = paragraphs(f"**{outcome}**", summary)
     print(outcome)
-    job.summarise(wording.paragraphs("## Sargam", text))
+    job.summarise(paragraphs("## Sargam", text))
     job.output("outcome", outcome.name.lower())
     if artifact is None and job.comment:
         artifact = Artifact(head=pull.head, text=text)
@@ -107,10 +109,11 @@ def _repair(job: Job, pull: Pull, progress: Callable[[str], None]) -> tuple[Outc
             return *wording.without_fix(report, request.targets), None
         changes = fix_at_head(mirror, root, request, report.fixes[0], tested, pull.head)
     if changes is None:
-        return Outcome.NO_FIX, wording.paragraphs(wording.NOT_CARRIED, wording.findings(report)), None
+        return Outcome.NO_FIX, paragraphs(wording.NOT_CARRIED, wording.findings(report)), None
     description = wording.describe(report.fixes[0], report, job.settings.github_url)
-    artifact = Artifact.of(pull.head, description, changes)
-    return Outcome.FIXED, wording.with_fix(changes, description, report), artifact
+    artifact = Artifact.of(pull.head, description, changes, by_tools=report.fixes[0].origin.stage == "tool")
+    command = patches.local_command(changes, LONGEST_COMMAND)
+    return Outcome.FIXED, paragraphs(wording.with_fix(changes, description, report), command), artifact
 
 
 def _checkout(job: Job) -> tuple[Path, Mirror]:

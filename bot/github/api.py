@@ -57,6 +57,13 @@ class Api:
     def patch(self, path: str, body: dict[str, Any]) -> Any:
         return self._request("PATCH", path, body=body)[1]
 
+    def mutate(self, mutation: str, given: dict[str, Any]) -> Any:
+        """GraphQL's refusals come with the status 200."""
+        reply = self.post(self._requester.graphql_url, {"query": mutation, "variables": {"input": given}})
+        if reply.get("errors"):
+            raise GitHubError("; ".join(error["message"] for error in reply["errors"]), 422)
+        return reply["data"]
+
     def pages(self, path: str, key: str | None = None, **query: str | int) -> Iterator[Any]:
         """Every item of a list. `key` names the list where GitHub wraps it in an object."""
         headers, data = self._request("GET", path, {"per_page": 100, **query})

@@ -56,6 +56,9 @@ class App:
         active = (each for each in self.api().pages("/app/installations") if not each.get("suspended_at"))
         return {each["id"]: (each["account"] or {}).get("login", "") for each in active}
 
+    def permissions(self, installation: int) -> dict[str, str]:
+        return dict(self.api().get(f"/app/installations/{installation}")["permissions"])
+
     def repositories(self, installation: int) -> list[Repository]:
         """Empty once the App has been uninstalled."""
         try:

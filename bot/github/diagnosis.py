@@ -36,7 +36,7 @@ def permissions(settings: ServiceSettings) -> str:
             raise SargamError(f"an installation is suspended; its owner can resume it at {each['html_url']}")
         if lacking := _lacking(each):
             raise SargamError(f"an installation lacks {lacking}; its owner must accept that at {each['html_url']}")
-    pushes = "" if app["permissions"]["contents"] == "write" else "; `/sargam apply` would also need contents: write"
+    pushes = "" if app["permissions"]["contents"] == "write" else "; committing a fix would also need contents: write"
     return f"all granted, by {len(installations)} installation{'s' * (len(installations) > 1)}{pushes}"
 
 

@@ -83,10 +83,19 @@ class Mirror:
         # Raises if the head has been pushed over since we read the pull request, and the job then starts again.
         self._git("cat-file", "-e", f"{pull.head}^{{commit}}")
 
+    def fetch_branch(self, name: str, depth: str = "") -> str:
+        """Its tip."""
+        with self._lock:
+            self.fetch(f"refs/heads/{name}", depth=depth)
+            return self._git("rev-parse", "FETCH_HEAD")
+
+    def show(self, commit: str, placeholders: str) -> str:
+        return self._git("log", "-1", f"--format={placeholders}", commit, "--")
+
     def base_tip(self, pull: Pull) -> str:
         return self._git("rev-parse", f"refs/pull/{pull.number}/base")
 
-    def push(self, commit: str, branch: str, expected: str, auth: Auth.Auth) -> None:
+    def push(self, commit: str, branch: str, expected: str, auth: Auth.Auth | None) -> None:
         """Moves the branch, provided that it still stands at `expected`."""
         lease, spec = f"--force-with-lease=refs/heads/{branch}:{expected}", f"{commit}:refs/heads/{branch}"
         git(self.path, "push", "--quiet", lease, self._remote.clone_url, spec, env=self._access(auth))

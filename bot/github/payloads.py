@@ -1,6 +1,8 @@
 """The few fields that we read from GitHub's replies and events."""
 
-from pydantic import AliasPath, BaseModel, ConfigDict, Field
+from typing import Any
+
+from pydantic import AliasPath, BaseModel, ConfigDict, Field, model_validator
 
 FAILED = ("failure", "timed_out", "error")
 
@@ -69,11 +71,18 @@ class ReviewComment(Comment):
     commit_id: str
     original_commit_id: str
     line: int | None = None
-    """None once the lines have changed."""
+    """None once the lines have changed, and for a comment on a whole file."""
     start_line: int | None = None
     original_line: int | None = None
     side: str | None = None
     in_reply_to_id: int | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_a_files_line(cls, data: Any) -> Any:
+        """GitHub gives a comment on a whole file a line that means nothing."""
+        on_file = isinstance(data, dict) and data.get("subject_type") == "file"
+        return data | {"line": None, "original_line": None} if on_file else data
 
     @property
     def thread(self) -> int:

@@ -4,35 +4,33 @@ from collections.abc import Sequence
 
 from bot.github.api import GitHubError
 from bot.github.payloads import Post
-from bot.github.remote import Poster, Remote
-from bot.reviews import suggestions, wording
-from bot.reviews.edits import fingerprint
+from bot.github.remote import Poster
+from bot.reviews import patches, suggestions, wording
+from bot.reviews.markdown import paragraphs
 from worker.contract.patch import Change
 
 
 def post_review(
-    remote: Remote,
-    poster: Poster,
-    number: int,
-    head: str,
-    changes: Sequence[Change],
-    description: str,
-    tested: bool = True,
+    poster: Poster, key: str, head: str, changes: Sequence[Change], description: str, how: str, tested: bool = True
 ) -> Post | None:
-    """With suggestions if GitHub takes them, and otherwise with a diff. None if the pull request has left `head`."""
+    """With suggestions if GitHub takes them, and otherwise with a diff. None if the pull request has left `head`.
+
+    `how` says how to have Sargam commit it.
+    """
 
     def is_current() -> bool:
-        return remote.pull(number).is_open_at(head)
+        return poster.remote.pull(poster.number).is_open_at(head)
 
-    parts = suggestions.in_diff(changes, remote.patches(number))
-    as_diff = wording.paragraphs(description, wording.as_diff(changes))
+    parts = suggestions.in_diff(changes, poster.remote.patches(poster.number))
     preface = wording.together(len(parts)) if tested else wording.UNTESTED
-    ladder = [(description, [part.as_comment(preface) for part in parts])] if parts else []
-    for body, comments in [*ladder, (as_diff, [])]:
+    attempts = [("", [part.as_comment(preface) for part in parts])] if parts else []
+    for diff, comments in [*attempts, (wording.as_diff(changes), [])]:
         if not is_current():
             return None
         try:
-            return poster.review(fingerprint(changes), head, body, comments)
+            return poster.review(
+                key, head, paragraphs(description, diff, how, patches.local_command(changes)), comments
+            )
         except GitHubError as error:
             if error.status != 422 or (not comments and is_current()):
                 raise

@@ -1,7 +1,8 @@
 """One repository on GitHub, and the posts that we make there."""
 
+import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -75,7 +76,7 @@ class Poster:
     """
 
     def __init__(self, remote: Remote, number: int, login: str) -> None:
-        self._api, self._login = remote.api, login
+        self.remote, self.number, self._api, self._login = remote, number, remote.api, login
         self._pull, self._issue = f"{remote.path}/pulls/{number}", f"{remote.path}/issues/{number}"
 
     def review(self, key: str, head: str, body: str, comments: list[dict[str, Any]]) -> Post:
@@ -90,34 +91,56 @@ class Poster:
     def has_said(self, key: str, thread: int | None) -> bool:
         return self._find(key, self._comments(thread)) is not None
 
-    def is_mine(self, post: Post, key: str) -> bool:
-        return post.author == self._login and (post.body or "").rstrip().endswith(_marker(key).strip())
+    def reviews(self) -> list[Post]:
+        return self._own(f"{self._pull}/reviews")
+
+    def comments(self) -> list[Post]:
+        return self._own(self._comments(None))
+
+    def key_of(self, post: Post) -> str:
+        """Empty for someone else's post."""
+        found = re.search(r"<!-- sargam:(\S+) -->\s*\Z", post.body or "")
+        return found[1] if found and post.author == self._login else ""
+
+    def shows(self, post: Post, fingerprint: str) -> bool:
+        """Whether the post is ours, and holds that fix. A fix's key is its fingerprint, and more if it is repeated."""
+        return self.key_of(post).partition(":")[0] == fingerprint
+
+    def _own(self, listing: str) -> list[Post]:
+        return list(filter(self.key_of, map(Post.model_validate, self._api.pages(listing))))
 
     def _comments(self, thread: int | None) -> str:
         return f"{self._pull if thread else self._issue}/comments"
 
     def _find(self, key: str, listing: str) -> Post | None:
-        posts = map(Post.model_validate, self._api.pages(listing))
-        return next((post for post in posts if self.is_mine(post, key)), None)
+        return next((post for post in self._own(listing) if self.key_of(post) == key), None)
 
     def _post(self, key: str, listing: str, path: str, content: dict[str, Any]) -> Post:
-        return _once(lambda: self._find(key, listing), lambda: Post.model_validate(self._api.post(path, content)))
+        return once(lambda: self._find(key, listing), lambda: Post.model_validate(self._api.post(path, content)))
 
 
-class Check:
-    """Our one check run on a head. It never fails, so it never blocks a merge."""
+class OwnCheckRun:
+    """Our check run on a head. It never fails, so it never blocks a merge."""
 
     def __init__(self, remote: Remote, head: str, app: int) -> None:
         self._api, self._path, self._head, self._app = remote.api, remote.path, head, app
 
-    def show(self, title: str, summary: str, done: bool, create: bool) -> None:
+    def show(
+        self, title: str, summary: str, done: bool, create: bool, text: str = "", buttons: Sequence[object] = ()
+    ) -> None:
         state = {"status": "completed", "conclusion": "neutral"} if done else {"status": "in_progress"}
-        content = {**state, "output": {"title": title, "summary": summary}}
-        if (run := self._find()) is not None:
+        content = {**state, "output": {"title": title, "summary": summary, "text": text}, "actions": list(buttons)}
+
+        def reusable() -> Any:
+            """A completed run cannot be set back in progress. A new one of the same name takes its place."""
+            run = self._find()
+            return run if run and (done or run["status"] != "completed") else None
+
+        if run := reusable():
             self._api.patch(f"{self._path}/check-runs/{run['id']}", content)
         elif create:
             fresh = {"name": CHECK_NAME, "head_sha": self._head, **content}
-            _once(self._find, lambda: self._api.post(f"{self._path}/check-runs", fresh))
+            once(reusable, lambda: self._api.post(f"{self._path}/check-runs", fresh))
 
     def close(self, title: str) -> None:
         if (run := self._find()) and run["status"] != "completed":
@@ -125,14 +148,15 @@ class Check:
 
     def _find(self) -> Any:
         ours = self._api.pages(f"{self._path}/commits/{self._head}/check-runs", "check_runs", app_id=self._app)
-        return next(ours, None)
+        return max(ours, key=lambda run: run["id"], default=None)
 
 
 def _marker(key: str) -> str:
     return f"\n\n<!-- sargam:{key} -->"
 
 
-def _once[T](find: Callable[[], T | None], create: Callable[[], T], attempt: int = 1) -> T:
+def once[T](find: Callable[[], T | None], create: Callable[[], T], attempt: int = 1) -> T:
+    """Makes a write that must not be repeated, although GitHub may carry it out and answer with an error."""
     if (found := find()) is not None:
         return found
     try:
@@ -142,4 +166,4 @@ def _once[T](find: Callable[[], T | None], create: Callable[[], T], attempt: int
             raise
     # A write that landed takes a moment to be listed.
     time.sleep(attempt**2)
-    return _once(find, create, attempt + 1)
+    return once(find, create, attempt + 1)

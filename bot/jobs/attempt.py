@@ -22,12 +22,12 @@ from bot.repairs.carrying import fix_at_head
 from bot.repairs.targeted import repair_named
 from bot.reviews import wording
 from bot.reviews.edits import fingerprint
-from bot.reviews.markdown import block
+from bot.reviews.markdown import block, paragraphs
 from bot.store.modes import Mode
 from bot.store.tables import Offer, OfferedFile, Outcome, Run
 from index.errors import SargamError
 from index.git import GitError
-from worker.contract.report import Report
+from worker.contract.report import Fix, Report
 from worker.contract.request import Cancelled, Request
 from worker.sandbox.bubblewrap import SYSTEM_PATH
 from worker.setup.environment import Head, prepare
@@ -116,8 +116,8 @@ class Attempt:
                 remark = "A fix passed, but is not offered: fixes of its kind have often been rejected here."
             elif (changes := fix_at_head(mirror, checkout, request, fix, self.plan.commit, self.run.head)) is None:
                 remark = wording.NOT_CARRIED
-            elif ledger.was_rejected(fingerprint(changes)):
-                remark = "Sargam found a fix that was rejected before, and does not offer it again."
+            elif (rejected := ledger.was_rejected(fingerprint(changes))) and not self.commanded:
+                remark = "Sargam found a fix that was rejected before, and offers it again only for `/sargam fix`."
             else:
                 description = wording.describe(fix, report, self.desk.service.settings.github_url)
                 ledger.add(
@@ -129,12 +129,16 @@ class Attempt:
                         fingerprint=fingerprint(changes),
                         kind=feedback.kind_of(fix),
                         description=description,
+                        unasked=not rejected and self._commits_unasked(fix),
                         files=[OfferedFile(**asdict(each)) for each in changes],
                     )
                 )
                 return Outcome.FIXED, wording.with_fix(changes, description, report)
             remarks.append(remark)
-        return Outcome.NO_FIX, wording.paragraphs(*dict.fromkeys(remarks), wording.findings(report))
+        return Outcome.NO_FIX, paragraphs(*dict.fromkeys(remarks), wording.findings(report))
+
+    def _commits_unasked(self, fix: Fix) -> bool:
+        return fix.origin.stage == "tool" and self.desk.repository_settings().commit_tool_fixes
 
     def _cancelled(self) -> bool:
         if time.monotonic() > self._polled + POLL_SECONDS:

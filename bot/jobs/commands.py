@@ -4,15 +4,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.github.api import GitHubError
-from bot.github.app import PUSHING, InstallationToken, NotGranted
 from bot.github.payloads import Comment, ReviewComment
-from bot.jobs import feedback
+from bot.jobs import applying
 from bot.jobs.service import PullDesk, Service
 from bot.jobs.tasks import Commented, Repair
 from bot.reviews import wording
 from bot.reviews.commands import Command, command_in
-from bot.reviews.markdown import block, code
-from bot.store.tables import Outcome
+from bot.reviews.markdown import code, paragraphs
+from bot.store.tables import Offer, Outcome
 from index.errors import SargamError
 from index.git import GitError
 
@@ -73,7 +72,7 @@ def on_comment(service: Service, task: Commented) -> None:
             answer(desk, ask, _apply(desk, ask))
         case "help":
             unknown = ask.command.unknown and f"{code(ask.command.unknown, 100)} is not a command."
-            answer(desk, ask, wording.paragraphs(unknown, wording.HELP))
+            answer(desk, ask, paragraphs(unknown, wording.HELP))
 
 
 def on_comment_crashed(service: Service, task: Commented, problem: str) -> None:
@@ -94,34 +93,11 @@ def _takes_every_review_comment(desk: PullDesk) -> bool:
 
 
 def _apply(desk: PullDesk, ask: Ask) -> str:
-    pull, app = desk.pull, desk.service.app
-    if pull.state != "open":
-        return "This pull request is closed, so nothing was committed."
-    if desk.ledger.offers(commit=pull.head):
-        return f"The fix is already committed, as {pull.head}."
-    feedback.collect(desk)
-    offers = [offer for offer in desk.ledger.offers(state="offered") if offer.files]
-    if ask.thread:
-        thread = [each for each in desk.remote.review_comments(pull.number) if each.thread == ask.thread]
-        offers = [offer for offer in offers if any(desk.poster.is_mine(each, offer.fingerprint) for each in thread)]
-    if not offers:
-        return f"There is no tested fix to apply{' in this thread' if ask.thread else ''}. `/sargam fix` looks for one."
-    offer = next((offer for offer in reversed(offers) if offer.head == pull.head), None)
-    if offer is None:
-        return "The branch has moved since the fix was tested, so nothing was committed. `/sargam fix` tests again."
-    if pull.from_fork:
-        return "Sargam cannot commit to a fork. The author can commit the suggestion, or apply the diff."
-    message = f"Apply a fix tested by Sargam\n\nAsked for by {ask.comment.author} in {ask.comment.html_url}\n"
-    commit = desk.mirror.commit(pull.head, offer.changes, message, app.login)
-    # Noted first: its CI could fail, and we must know the commit for ours, before the push has even returned.
-    desk.ledger.change(offer, commit=commit)
-    try:
-        token = InstallationToken(app, desk.installation, desk.repository.id, PUSHING)
-        desk.mirror.push(commit, pull.head_branch, pull.head, token)
-    except NotGranted:
-        return "Sargam may not commit here. Its operator can allow that by giving the App write access to contents."
-    except GitError as error:
-        return wording.paragraphs(
-            "The push was refused. The branch may have moved, or be protected.", block(str(error))
-        )
-    return f"Committed the fix as {commit}."
+    comments = desk.remote.review_comments(desk.pull.number) if ask.thread else []
+    thread = [each for each in comments if each.thread == ask.thread]
+
+    def is_meant(offer: Offer) -> bool:
+        return not ask.thread or any(desk.poster.shows(each, offer.fingerprint) for each in thread)
+
+    if_none = f"There is no fix to apply{' in this thread' if ask.thread else ''}. `/sargam fix` looks for one."
+    return applying.apply(desk, is_meant, f"Asked for by {ask.comment.author} in {ask.comment.html_url}", if_none)

@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from bot.github.mirror import EXECUTABLE
+from bot.github.payloads import ReviewComment
 from bot.jobs.service import PullDesk
 from bot.reviews.edits import state_of
+from bot.store.tables import Offer
 from index.adapt import Adaptation, Scope
 from index.corpus import History
 from worker.choose.confidence import THRESHOLD
@@ -22,19 +24,29 @@ def collect(desk: PullDesk, resolved_thread: int | None = None) -> None:
     offers = [offer for offer in desk.ledger.offers() if offer.state != "unposted" and offer.files]
     comments = desk.remote.review_comments(desk.pull.number) if offers else []
     for offer in offers:
-        now = {file.path: desk.mirror.read(desk.pull.head, file.path) for file in offer.files}
-        executable = {path for path, mode in desk.mirror.modes(desk.pull.head).items() if mode == EXECUTABLE}
-        state: str = state_of(offer.changes, now, executable)
-        ours = [comment for comment in comments if desk.poster.is_mine(comment, offer.fingerprint)]
-        passed_over = desk.pull.merged_at or any(comment.thread == resolved_thread for comment in ours)
-        disliked = (desk.remote.can_write(login) for comment in ours for login in desk.remote.thumbs_down(comment))
-        # An offer that was applied and whose old lines are back has been reverted.
-        untouched_for_good = state == "offered" and (passed_over or offer.state == "applied")
-        if state != "applied" and (offer.state == "rejected" or untouched_for_good or any(disliked)):
-            state = "rejected"
-        elif state == "changed" and offer.state == "applied":
-            continue
-        desk.ledger.change(offer, state=state)
+        ours = [comment for comment in comments if desk.poster.shows(comment, offer.fingerprint)]
+        state = _state(desk, offer, ours, resolved_thread)
+        desk.ledger.change(offer, state=state, applied_at=desk.pull.head if state == "applied" else offer.applied_at)
+
+
+def _state(desk: PullDesk, offer: Offer, ours: list[ReviewComment], resolved_thread: int | None) -> str:
+    mirror, head = desk.mirror, desk.pull.head
+    modes = mirror.modes(head) if any(file.executable for file in offer.files) else {}
+    executable = {path for path, mode in modes.items() if mode == EXECUTABLE}
+    now = state_of(offer.changes, {file.path: mirror.read(head, file.path) for file in offer.files}, executable)
+    if now == "applied":
+        return now
+    disliked = (desk.remote.can_write(login) for comment in ours for login in desk.remote.thumbs_down(comment))
+    if offer.state == "rejected" or any(disliked):
+        return "rejected"
+    if offer.state in ("applied", "lost"):
+        if now == "changed":
+            return offer.state
+        # The old lines are back: by a revert, or by a force-push that dropped the commit, which is no verdict.
+        reverted = offer.applied_at and mirror.merge_base(offer.applied_at, head) == offer.applied_at
+        return "rejected" if reverted else "lost"
+    passed_over = desk.pull.merged_at or any(comment.thread == resolved_thread for comment in ours)
+    return "rejected" if now == "offered" and passed_over else now
 
 
 def kind_of(fix: Fix) -> str:

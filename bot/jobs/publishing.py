@@ -5,13 +5,14 @@ from contextlib import suppress
 
 from bot.github.payloads import Post, ReviewComment
 from bot.github.posting import post_review
+from bot.jobs import applying
 from bot.jobs.commands import Ask, answer, is_stopped, read_ask
 from bot.jobs.plans import place_of
 from bot.jobs.service import PullDesk, Service
 from bot.jobs.tasks import Commented, Repair
 from bot.repairs.carrying import Refused, span_of
-from bot.reviews import suggestions, wording
-from bot.reviews.markdown import code
+from bot.reviews import patches, suggestions, wording
+from bot.reviews.markdown import code, paragraphs
 from bot.store.ledger import Ledger
 from bot.store.tables import Offer, Outcome, Run
 
@@ -39,10 +40,15 @@ def publish(service: Service, task: Repair) -> None:
 
 def show_check(desk: PullDesk, head: str, doing: str = "") -> None:
     runs = [run for run in desk.ledger.runs(head=head) if run.outcome != Outcome.REFUSED]
-    if runs and desk.policy.posts:
-        summary = wording.paragraphs(wording.sections(runs), doing and code(doing))
-        # On a stale head or a closed pull request we only close a check that we opened.
-        desk.check(head).show(wording.title(runs), summary, done=not doing, create=desk.pull.is_open_at(head))
+    if not (runs and desk.policy.posts):
+        return
+    is_current = desk.pull.is_open_at(head)
+    posted = desk.ledger.offers(head=head) if is_current and not doing else ()
+    offers = [offer for offer in posted if offer.state not in ("unposted", "applied") and offer.files]
+    summary = paragraphs(wording.sections(runs), doing and code(doing))
+    text = patches.local_command(offers[-1].changes, wording.LONGEST_SUMMARY) if offers else ""
+    # On a stale head or a closed pull request we only close a check that we opened.
+    desk.check(head).show(wording.title(runs), summary, not doing, is_current, text, applying.buttons(desk, offers))
 
 
 def _post_offer(desk: PullDesk, run: Run, ask: Ask | None) -> bool:
@@ -50,18 +56,25 @@ def _post_offer(desk: PullDesk, run: Run, ask: Ask | None) -> bool:
     offer = next(iter(desk.ledger.offers(run=run.id)), None)
     if offer is None or offer.state != "unposted":
         return offer is not None
+    earlier = next((each for each in desk.ledger.offers(fingerprint=offer.fingerprint) if each.url), None)
     if run.outcome == Outcome.FIXED:
         if is_stopped(desk, ask):
             desk.ledger.change(run, outcome=Outcome.STOPPED, summary="")
-        elif earlier := [each for each in desk.ledger.offers(fingerprint=offer.fingerprint) if each.url]:
+        elif offer.unasked and not (ask and ask.thread) and (post := applying.commit_unasked(desk, offer)):
+            desk.ledger.change(offer, state="applied", applied_at=offer.commit, url=post.html_url)
+            return True
+        elif earlier and earlier.state not in ("lost", "rejected"):
             # The earlier offer now stands for this head, which lets `/sargam apply` commit it.
-            desk.ledger.change(offer, state=earlier[0].state, url=earlier[0].url)
-            desk.ledger.remove(earlier[0])
+            desk.ledger.change(offer, state=earlier.state, url=earlier.url)
+            desk.ledger.remove(earlier)
             again = f"It is the fix that Sargam [suggested before]({offer.url})."
-            desk.ledger.change(run, summary=wording.paragraphs(again, run.summary))
+            desk.ledger.change(run, summary=paragraphs(again, run.summary))
             return False
-        elif post := _post(desk, offer, ask):
+        # An earlier post that was used or dismissed cannot be applied again, so this one has a key of its own.
+        elif post := _post(desk, offer, f"{offer.fingerprint}:{run.id}" if earlier else offer.fingerprint, ask):
             desk.ledger.change(offer, state="offered", url=post.html_url)
+            if earlier:
+                desk.ledger.remove(earlier)
             log.info("posted %s", post.html_url, extra={"run": run.id})
             return True
         else:
@@ -71,18 +84,21 @@ def _post_offer(desk: PullDesk, run: Run, ask: Ask | None) -> bool:
     return False
 
 
-def _post(desk: PullDesk, offer: Offer, ask: Ask | None) -> Post | None:
+def _post(desk: PullDesk, offer: Offer, key: str, ask: Ask | None) -> Post | None:
     """None if the pull request has moved on."""
+    how = wording.HOW_TO_COMMIT if applying.can_commit(desk) else ""
     if ask and ask.thread and isinstance(ask.comment, ReviewComment):
-        body = wording.paragraphs(_for_thread(desk, offer, ask.comment), offer.description)
+        change = _for_thread(desk, offer, ask.comment)
+        body = paragraphs(change, offer.description, how, patches.local_command(offer.changes))
         current = desk.remote.pull(offer.number).is_open_at(offer.head)
-        return desk.poster.say(offer.fingerprint, body, ask.thread) if current else None
-    return post_review(desk.remote, desk.poster, offer.number, offer.head, offer.changes, offer.description)
+        return desk.poster.say(key, body, ask.thread) if current else None
+    return post_review(desk.poster, key, offer.head, offer.changes, offer.description, how)
 
 
 def _for_thread(desk: PullDesk, offer: Offer, comment: ReviewComment) -> str:
     with suppress(Refused):
         place = place_of(desk, comment)
-        if part := suggestions.in_thread(offer.changes, place.path, span_of(place)):
+        patch = desk.remote.patches(offer.number).get(place.path, "")
+        if part := suggestions.in_thread(offer.changes, place.path, span_of(place), patch):
             return part.markdown
     return wording.as_diff(offer.changes)

@@ -13,7 +13,7 @@ from sqlalchemy.orm import sessionmaker
 from bot.github.app import REVIEWING, App, InstallationToken, NotGranted
 from bot.github.mirror import Mirror
 from bot.github.payloads import Repository
-from bot.github.remote import Check, Poster, Remote
+from bot.github.remote import OwnCheckRun, Poster, Remote
 from bot.jobs.queue import Queue
 from bot.jobs.settings import ServiceSettings
 from bot.jobs.tasks import Backfill, Forget, PullTask, RepositoryTask
@@ -52,6 +52,7 @@ class Service:
         self.models: Models | None = None
         self.shutting_down = threading.Event()
         self.repairing = threading.Lock()
+        self.running_suspect = threading.Lock()
 
     def folder(self, repository: int | str = "") -> Path:
         """Holds this machine's files for a repository."""
@@ -123,8 +124,8 @@ class Desk:
             repository.name, installation=self.installation, private=repository.private, share_private=sharing
         )
 
-    def check(self, head: str) -> Check:
-        return Check(self.remote, head, self.service.app.id)
+    def check(self, head: str) -> OwnCheckRun:
+        return OwnCheckRun(self.remote, head, self.service.app.id)
 
 
 class PullDesk(Desk):

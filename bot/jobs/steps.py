@@ -3,19 +3,32 @@
 import errno
 import logging
 import time
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import count
 from typing import Any
 
+from sqlalchemy import delete
 from sqlalchemy.exc import OperationalError
 
 from bot.github.api import GitHubError
 from bot.github.mirror import discard_if_damaged
-from bot.jobs import commands, learning, publishing, repairs, retention, triage
+from bot.jobs import applying, commands, learning, publishing, repairs, retention, triage
 from bot.jobs.queue import MOST_TRIES
 from bot.jobs.service import Ignored, Service
-from bot.jobs.tasks import Backfill, CiFailed, Commented, Forget, InstallationChanged, Learn, PullChanged, Repair, Task
+from bot.jobs.tasks import (
+    ApplyClicked,
+    Backfill,
+    CiFailed,
+    Commented,
+    Forget,
+    InstallationChanged,
+    Learn,
+    PullChanged,
+    Repair,
+    Task,
+)
+from bot.store.tables import SoloTries
 from index.errors import SargamError
 from index.git import GitError
 
@@ -25,6 +38,7 @@ STEPS: dict[type, tuple[Step, ...]] = {
     CiFailed: (triage.on_failure,),
     PullChanged: (triage.on_pull_changed,),
     Commented: (commands.on_comment,),
+    ApplyClicked: (applying.on_click,),
     Repair: (repairs.repair, publishing.publish),
     InstallationChanged: (learning.on_installation_changed,),
     Backfill: (learning.backfill,),
@@ -37,6 +51,8 @@ ON_FAILURE: dict[type, Step] = {Commented: commands.on_comment_crashed, Repair: 
 OUTAGE_PAUSES = (1, 2, 4, 8, 15, 30, 60, 120, 240, 480, 840)
 """Half an hour in all. While GitHub, the database or the disk is out, no other job could run in its place."""
 GIT_PAUSES = OUTAGE_PAUSES[:7]
+SHARED_TRIES = 2
+"""An ordinary restart must not make a repair wait for a long backfill."""
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +66,10 @@ def take_step(service: Service, job: str, step: Step, task: Task, *more: Any) ->
     repository = getattr(task, "repository", None)
     for failures in count():
         try:
-            if step not in ON_FAILURE.values() and service.queue.tries(job) > MOST_TRIES:
-                raise SargamError(f"its worker stopped in each of {MOST_TRIES} tries, perhaps for want of memory")
-            with retention.using(service.folder(repository)) if repository else nullcontext():
+            with (
+                nullcontext() if step in ON_FAILURE.values() else _alone_if_suspect(service, job),
+                retention.using(service.folder(repository)) if repository else nullcontext(),
+            ):
                 return step(service, task, *more)
         except Ignored as reason:
             return log.info("skipped: %s", reason)
@@ -69,6 +86,26 @@ def take_step(service: Service, job: str, step: Step, task: Task, *more: Any) ->
                 with suppress(OSError):
                     discard_if_damaged(service.mirror_path(repository), error)
         time.sleep(pauses[failures])
+
+
+@contextmanager
+def _alone_if_suspect(service: Service, job: str) -> Iterator[None]:
+    """Jobs whose worker keeps stopping take turns, so that only the one which stops it is given up."""
+    if service.queue.tries(job) <= SHARED_TRIES:
+        yield
+        return
+    with service.running_suspect:
+        with service.sessions.begin() as session:
+            tries = session.get(SoloTries, job) or SoloTries(job=job)
+            tries.begun += 1
+            session.add(tries)
+        try:
+            if SHARED_TRIES + tries.begun > MOST_TRIES:
+                raise SargamError(f"its worker stopped in each of {MOST_TRIES} tries, perhaps for want of memory")
+            yield
+        finally:
+            with service.sessions.begin() as session:
+                session.execute(delete(SoloTries).filter_by(job=job))
 
 
 def _pauses(error: Exception) -> tuple[int, ...]:

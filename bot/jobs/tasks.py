@@ -49,6 +49,14 @@ class Commented(PullTask):
 
 
 @dataclass(frozen=True)
+class ApplyClicked(PullTask):
+    head: str
+    fix: str
+    """The start of the offer's fingerprint."""
+    login: str
+
+
+@dataclass(frozen=True)
 class Repair(PullTask):
     cause: CiFailed | Commented
     head: str

@@ -18,7 +18,7 @@ def may_repair_unasked(desk: PullDesk, head: str) -> bool:
         policy.unasked
         and pull.is_open_at(head)
         and not desk.ledger.is_muted()
-        and not desk.ledger.offers(commit=head)  # Our own commit.
+        and not desk.ledger.offers(commit=head, unasked=False)  # Our own commit, which a writer asked for.
         and (policy.drafts or not pull.draft)
         and (policy.strangers or not pull.from_fork or desk.remote.can_write(pull.author))
     )

@@ -9,7 +9,7 @@ from bot.reviews.edits import Edit, edits_between, lines_of, only_edits
 from bot.reviews.markdown import UNPRINTABLE, fence
 from worker.contract.patch import Change
 
-HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 NEARBY = 3
 """Edits this close share a suggestion, so that one click applies both."""
 LONGEST = 10_000
@@ -37,22 +37,21 @@ def in_diff(changes: Sequence[Change], patches: Mapping[str, str]) -> list[Sugge
     """Empty unless the whole fix can be suggested, since a part of it was never tested."""
     suggestions = []
     for change in changes:
-        found = HUNK.findall(patches.get(change.path, ""))
-        hunks = [range(int(start) - 1, int(start) - 1 + int(length or 1)) for start, length in found]
         left = list(edits_between(change.before, change.after))
-        for hunk in hunks:
-            inside = [edit for edit in left if _within(edit.old, hunk)]
-            left = [edit for edit in left if edit not in inside]
-            suggestions += [_suggestion(change, _anchored(change, edit, hunk)) for edit in _joined(inside)]
+        for span in _suggestable(patches.get(change.path, "")):
+            inside, left = _split(left, span)
+            suggestions += [_suggestion(change, _anchored(change, edit, span)) for edit in _joined(inside)]
         if left or not only_edits(change):
             return []
     usable = [suggestion for suggestion in suggestions if suggestion]
     return usable if len(usable) == len(suggestions) <= MOST else []
 
 
-def in_thread(changes: Sequence[Change], path: str, lines: range) -> Suggestion | None:
+def in_thread(changes: Sequence[Change], path: str, lines: range, patch: str) -> Suggestion | None:
     """A suggestion in a reply replaces the thread's lines, all of them and no others."""
     if [change.path for change in changes] != [path] or not only_edits(changes[0]):
+        return None
+    if len(lines) > 1 and not any(_within(lines, span) for span in _suggestable(patch)):
         return None
     before, after = lines_of(changes[0].before), lines_of(changes[0].after)
     new = range(lines.start, lines.stop + len(after) - len(before))
@@ -61,8 +60,36 @@ def in_thread(changes: Sequence[Change], path: str, lines: range) -> Suggestion 
     return _suggestion(changes[0], Edit(lines, new))
 
 
+def _suggestable(patch: str) -> list[range]:
+    """The runs of lines that a suggestion may cover. GitHub will not commit one whose range holds a deleted line."""
+    spans: list[range] = []
+    for line in patch.split("\n"):
+        if hunk := HUNK.match(line):
+            spans.append(range(start := int(hunk[1]) - 1, start))
+        elif line.startswith("-"):
+            spans.append(range(spans[-1].stop, spans[-1].stop))
+        elif line.startswith((" ", "+")):
+            spans[-1] = range(spans[-1].start, spans[-1].stop + 1)
+    return list(filter(None, spans))
+
+
+def _split(edits: list[Edit], span: range) -> tuple[list[Edit], list[Edit]]:
+    """The edits within the span, and the rest. One that runs past its end is cut there, line for line."""
+    inside, rest = [], []
+    for edit in edits:
+        if _within(edit.old, span):
+            inside.append(edit)
+        elif edit.old.start in span:
+            cut = span.stop - edit.old.start
+            inside.append(Edit(edit.old[:cut], edit.new[:cut]))
+            rest.append(Edit(edit.old[cut:], edit.new[cut:]))
+        else:
+            rest.append(edit)
+    return inside, rest
+
+
 def _within(inner: range, outer: range) -> bool:
-    return bool(outer) and outer.start <= inner.start and inner.stop <= outer.stop
+    return outer.start <= inner.start and inner.stop <= outer.stop
 
 
 def _joined(edits: list[Edit]) -> list[Edit]:
@@ -75,14 +102,14 @@ def _joined(edits: list[Edit]) -> list[Edit]:
     return joined
 
 
-def _anchored(change: Change, edit: Edit, hunk: range) -> Edit:
+def _anchored(change: Change, edit: Edit, span: range) -> Edit:
     """Takes in a neighbouring line where there is no line to hang on, or a blank one could be read as a deletion."""
     old, new = edit.old, edit.new
     if old and not _is_blank(lines_of(change.after)[new.start : new.stop]):
         return edit
-    if old.start > hunk.start:
+    if old.start > span.start:
         return Edit(range(old.start - 1, old.stop), range(new.start - 1, new.stop))
-    if old.stop < hunk.stop:
+    if old.stop < span.stop:
         return Edit(range(old.start, old.stop + 1), range(new.start, new.stop + 1))
     return edit
 

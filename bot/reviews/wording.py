@@ -5,41 +5,72 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.reviews.markdown import block, code
+from bot.reviews.markdown import MOST_LISTED, block, code, count, listed, paragraphs
+from bot.reviews.patches import diff
 from bot.store.tables import Outcome, Run
-from worker.contract.patch import Change, unified
-from worker.contract.report import Fix, Origin, Report
+from worker.contract.patch import Change
+from worker.contract.report import Explanation, Fix, Origin, Report
 
-MOST_LISTED = 10
 LONGEST_SUMMARY = 60_000
 
+SIDES = {
+    "source": "in the source",
+    "test": "in a test",
+    "either": "in the source or a test",
+    "environment": "in the environment",
+}
+HOW_TO_COMMIT = "To commit it, a writer can press **Apply fix** on Sargam's check, or comment `/sargam apply`."
 NOT_CARRIED = "A fix passed on the merge, but does not carry over to this branch. Merge the base branch in."
 UNTESTED = "This comes from the fork's own workflow run. Sargam has not verified it.\n\n"
 WRITERS_ONLY = "Sargam takes commands only from people with write access to this repository."
 HELP = """\
 | Command | What it does |
 |---|---|
-| `/sargam fix [FILE:LINE] [hint]` | Looks for a fix to the failing tests. In a review thread, makes the change \
+| `/sargam fix [FILE:LINE] [hint]` | Looks for a fix to the failing checks. In a review thread, makes the change \
 that the thread asks for. |
-| `/sargam apply` | Commits the latest tested fix to this branch. |
+| `/sargam apply` | Commits the latest fix to this branch. |
 | `/sargam stop` | Ends the run, and keeps Sargam quiet here until the next `/sargam fix`. |
 | `/sargam help` | Shows this. |
 
-Commands need write access. React with 👎 to a suggestion, or resolve its thread, and it is not made again."""
+Commands need write access. React with 👎 to a suggestion, or resolve its thread, and it is not made again unasked."""
 
 
 def describe(fix: Fix, report: Report, site: str) -> str:
     """`site` is the GitHub that a past patch's link must lead to."""
-    if fix.turned_green:
-        claim = _listed(f"This fix turns {_count(len(fix.turned_green), 'test')} from red to green:", fix.turned_green)
-    else:
-        claim = "The tests still pass with this change. They cannot show that it does what was asked."
-    extent = "" if fix.whole_suite else " The rest of the suite did not fit in the time allowed, and did not run."
     return paragraphs(
-        claim,
-        f"Tested with {code(shlex.join(report.command))}: {_count(fix.tests_run, 'test')} ran.{extent}",
-        _listed("These fail with or without it:", report.left_out),
+        _claim(fix),
+        _evidence(fix, report),
+        listed("These stay red:", report.left_red),
+        listed("These fail with or without it:", report.left_out),
         _origin(fix.origin, site),
+    )
+
+
+def _claim(fix: Fix) -> str:
+    if not fix.turned_green and fix.tests_run:
+        return "The tests still pass with this change. They cannot show that it does what was asked."
+    if not fix.turned_green:
+        return "Nothing shows that this change does what was asked."
+    checks = [name for name in fix.turned_green if name in fix.checks]
+    tests = [name for name in fix.turned_green if name not in fix.checks]
+    counts = " and ".join(count(len(names), noun) for names, noun in ((checks, "check"), (tests, "test")) if names)
+    return listed(f"This fix turns {counts} from red to green:", checks + tests)
+
+
+def _evidence(fix: Fix, report: Report) -> str:
+    commands = ", ".join(map(code, (fix.checks or [shlex.join(report.command)])[:MOST_LISTED]))
+    if not fix.tests_run:
+        return f"Checked with {commands}. No test ran."
+    extent = "" if fix.whole_suite else " The rest of the suite did not fit in the time allowed, and did not run."
+    return f"Tested with {commands}: {count(fix.tests_run, 'test')} ran.{extent}"
+
+
+def _explained(diagnosis: Explanation) -> str:
+    places = [code(f"{each.path}:{each.line}" if each.line else each.path) for each in diagnosis.causes[:MOST_LISTED]]
+    return paragraphs(
+        f"**Cause**{f' ({SIDES[diagnosis.side]})' if diagnosis.side in SIDES else ''}: {code(diagnosis.summary, 1000)}",
+        f"**Where**: {', '.join(places)}" if places else "",
+        diagnosis.next and f"**Next**: {code(diagnosis.next, 1000)}",
     )
 
 
@@ -52,11 +83,12 @@ def findings(report: Report) -> str:
         for site in report.sites[:MOST_LISTED]
     ]
     return paragraphs(
-        _listed("Failing:", own),
-        _listed("Flaky, so not patched. These failed, then passed unchanged:", report.flaky),
-        _listed("Already failing on the base branch, so not patched:", report.failing_on_base),
+        _explained(report.diagnosis) if report.diagnosis else "",
+        listed("Failing:", own),
+        listed("Flaky, so not patched. These failed, then passed unchanged:", report.flaky),
+        listed("Already failing on the base branch, so not patched:", report.failing_on_base),
         "\n".join(["The most suspect lines:", *suspects]) if suspects else "",
-        _listed("Notes:", report.notes),
+        listed("Notes:", report.notes),
     )
 
 
@@ -66,8 +98,8 @@ def with_fix(changes: Sequence[Change], description: str, report: Report) -> str
 
 def without_fix(report: Report, failed_in_ci: Sequence[str]) -> tuple[Outcome, str]:
     if report.outcome == "passing":
-        lost = _listed("These failed in CI, but not in Sargam's sandbox:", failed_in_ci)
-        return Outcome.NOT_REPRODUCED, paragraphs(lost or "The tests pass in Sargam's sandbox.", findings(report))
+        lost = listed("These failed in CI, but not in Sargam's sandbox:", failed_in_ci)
+        return Outcome.NOT_REPRODUCED, paragraphs(lost or "Nothing fails in Sargam's sandbox.", findings(report))
     if report.failing_on_base and set(report.failing) <= set(report.failing_on_base):
         return Outcome.INHERITED, findings(report)
     return {"flaky": Outcome.FLAKY, "error": Outcome.SET_UP}.get(report.outcome, Outcome.NO_FIX), findings(report)
@@ -80,15 +112,11 @@ def crashed(problem: str) -> str:
 
 
 def as_diff(changes: Sequence[Change]) -> str:
-    return paragraphs("GitHub cannot take this change as a suggestion, so here is the diff:", diff(changes))
-
-
-def diff(changes: Sequence[Change]) -> str:
-    return block(unified(changes), "diff", limit=12_000)
+    return paragraphs("This change does not fit GitHub's suggestions, so here it is as a patch.", diff(changes))
 
 
 def together(parts: int) -> str:
-    return f"These {parts} suggestions were only tested together, so apply all or none.\n\n" if parts > 1 else ""
+    return f"These {parts} suggestions were only checked together, so apply all or none.\n\n" if parts > 1 else ""
 
 
 def section(run: Run) -> str:
@@ -110,21 +138,8 @@ def title(runs: Sequence[Run]) -> str:
     return next((outcome for outcome in (Outcome.RUNNING, Outcome.FIXED) if outcome in outcomes), outcomes[-1])
 
 
-def paragraphs(*texts: str) -> str:
-    return "\n\n".join(filter(None, texts))
-
-
 def _origin(origin: Origin, site: str) -> str:
     past = code(origin.title or origin.commit[:12], 120)
     if re.fullmatch(rf"{re.escape(site)}/[\w./#-]+", origin.url, re.ASCII):
         return f"It resembles a past patch: {past} ([see it]({origin.url}))."
     return f"It resembles a past patch: {past}." if origin.commit else f"It comes from {code(origin.summary)}."
-
-
-def _listed(heading: str, items: Sequence[str]) -> str:
-    more = [f"- and {len(items) - MOST_LISTED} more"] if len(items) > MOST_LISTED else []
-    return "\n".join([heading, *(f"- {code(item)}" for item in items[:MOST_LISTED]), *more]) if items else ""
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

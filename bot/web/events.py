@@ -3,12 +3,13 @@
 Events come late, twice or out of order, so a task only says where to look. Its job reads the present state itself.
 """
 
+import re
 from typing import Any
 
 from pydantic import AliasPath, Field
 
 from bot.github.payloads import FAILED, CheckRun, Comment, Payload, ReviewComment, WorkflowRun
-from bot.jobs.tasks import CiFailed, Commented, InstallationChanged, PullChanged, Task
+from bot.jobs.tasks import ApplyClicked, CiFailed, Commented, InstallationChanged, PullChanged, Task
 from bot.reviews.commands import command_in
 
 
@@ -45,6 +46,11 @@ def task_for(event: str, payload: dict[str, Any], own_app: int | None) -> Task |
             check = CheckRun.model_validate(payload["check_run"])
             if check.is_other_ci_failure(own_app):
                 return CiFailed(*where(), check.head_sha, "check", str(check.id))
+        case "check_run", "requested_action":
+            check = CheckRun.model_validate(payload["check_run"])
+            button = re.fullmatch(r"(\d{1,9}):([0-9a-f]+)", payload["requested_action"]["identifier"])
+            if button and check.app_id == own_app:
+                return ApplyClicked(*where(), int(button[1]), check.head_sha, button[2], payload["sender"]["login"])
         case "status", _:
             status = StatusEvent.model_validate(payload)
             if status.state in FAILED:

@@ -22,17 +22,18 @@ if TYPE_CHECKING:
     from examples.loopback.hub import Hub, Token
 
 LONGEST_BODY = 65536
+BUTTON_LIMITS = {"label": 20, "description": 40, "identifier": 20}
 LEVELS = {None: 0, "read": 1, "write": 2}
 
 hub: Hub = LocalProxy(lambda: current_app.config["hub"])
 routes = Blueprint("github", __name__)
 
 
-def site(state: Hub, pages: Blueprint) -> Flask:
+def site(state: Hub, *more: Blueprint) -> Flask:
     app = Flask(__name__)
     app.config["hub"] = state
-    app.register_blueprint(routes)
-    app.register_blueprint(pages)
+    for blueprint in (routes, *more):
+        app.register_blueprint(blueprint)
     return app
 
 
@@ -178,6 +179,13 @@ def installations() -> Response:
     accounts = [{"id": number, "account": user(owner)} for owner, number in hub.owners.items()]
     live = [each | {"events": hub.manifest["default_events"]} for each in accounts if each["id"] in hub.granted]
     return page("Installation", [each | {"permissions": hub.granted[each["id"]]} for each in live])
+
+
+@routes.get("/api/v3/app/installations/<int:installation>")
+def one_installation(installation: int) -> dict:
+    as_app()
+    granted = hub.granted.get(installation) or refuse(404, "Not Found")
+    return complete("Installation", {"id": installation, "permissions": granted})
 
 
 @routes.post("/api/v3/app/installations/<int:installation>/access_tokens")
@@ -401,7 +409,8 @@ def stored(_: Repository, blob: int) -> Response:
 def checks(repository: Repository, sha: str) -> Response:
     listed = [run for run in repository.checks.values() if run["head_sha"] == sha]
     app = request.args.get("app_id", type=int)
-    return page("CheckRun", [run for run in listed if app in (None, run["app"]["id"])], "check_runs")
+    latest = {(run["app"]["id"], run["name"]): run for run in listed if app in (None, run["app"]["id"])}
+    return page("CheckRun", list(latest.values()), "check_runs")
 
 
 @route("GET", "/check-runs/<int:run>", "checks")
@@ -415,8 +424,14 @@ def annotations(repository: Repository, run: int) -> Response:
 
 
 def store_check(repository: Repository, run: dict, posted: dict) -> dict:
-    if len(posted["output"]["summary"].encode()) >= LONGEST_BODY:
-        violate("the summary is too long")
+    if any(len(posted["output"].get(key, "").encode()) >= LONGEST_BODY for key in ("summary", "text")):
+        violate("the output is too long")
+    if run.get("status") == "completed" and posted["status"] != "completed":
+        violate("a completed check run cannot be set back in progress")
+    buttons = posted.pop("actions", repository.buttons.get(run["id"], []))
+    if len(buttons) > 3 or any(len(each[key]) > most for each in buttons for key, most in BUTTON_LIMITS.items()):
+        violate("there are too many actions, or one is too long")
+    repository.buttons[run["id"]] = buttons
     if (posted["status"] == "completed") != ("conclusion" in posted):
         violate("a conclusion goes with the status completed")
     run = repository.checks[run["id"]] = run | {"conclusion": None} | posted

@@ -17,7 +17,7 @@ from flask import Flask
 from werkzeug.serving import make_server
 
 from bot.github.manifest import MANIFEST
-from examples.loopback import api, browser
+from examples.loopback import api, browser, graphql
 from examples.loopback.hooks import Hooks
 from examples.loopback.world import Repository, new_id
 
@@ -71,7 +71,8 @@ class Hub:
     def __enter__(self) -> Self:
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.url, self.storage_url = self._serve(api.site(self, browser.routes)), self._serve(api.storage(self))
+        self.url = self._serve(api.site(self, browser.routes, graphql.routes))
+        self.storage_url = self._serve(api.storage(self))
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -68,7 +68,10 @@ class Repository:
         self.jobs: dict[int, list[dict]] = {}
         self.artifacts: dict[int, list[dict]] = {}
         self.checks: dict[int, dict] = {}
+        self.buttons: dict[int, list[dict]] = {}
         self.annotations: dict[int, list[dict]] = {}
+        self.signed: set[str] = set()
+        """The commits that GitHub has signed."""
         self.reactions: dict[int, list[dict]] = {}
         git(hub.folder, "init", "-q", "--bare", "-b", "main", str(self.path))
 
@@ -87,20 +90,23 @@ class Repository:
             about = {"repository": self.facts(), "installation": {"id": self.installation}, "sender": user(sender)}
             self.hub.hooks.send(event, payload | about)
 
-    def git(self, *args: str, stdin: bytes = b"") -> str:
-        return git(self.path, *args, stdin=stdin, env=IDENTITY | {"GIT_INDEX_FILE": str(self.path / "scratch-index")})
+    def git(self, *args: str, stdin: bytes = b"", author: str = WRITER) -> str:
+        env = IDENTITY | {"GIT_AUTHOR_NAME": author, "GIT_INDEX_FILE": str(self.path / "scratch-index")}
+        return git(self.path, *args, stdin=stdin, env=env)
 
     def read(self, commit: str, path: str) -> bytes:
         return git_bytes(self.path, "cat-file", "blob", f"{commit}:{path}")
 
-    def write(self, parent: str | None, files: Files, message: str) -> str:
+    def write(self, parent: str | None, files: Files, message: str, author: str = WRITER) -> str:
         self.git("read-tree", parent or "--empty")
         for path, content in files.items():
             data = content.encode() if isinstance(content, str) else content or b""
             mode = 0 if content is None else {Link: 120000, Executable: 100755}.get(type(content), 100644)
             blob = self.git("hash-object", "-w", "--stdin", stdin=data)
             self.git("update-index", "-z", "--index-info", stdin=f"{mode} {blob}\t{path}\0".encode())
-        return self.git("commit-tree", self.git("write-tree"), "-m", message, *(["-p", parent] if parent else []))
+        return self.git(
+            "commit-tree", self.git("write-tree"), "-m", message, *(["-p", parent] if parent else []), author=author
+        )
 
     def commit(self, files: Files, message: str = "Change things") -> str:
         """Commits straight to main."""
@@ -191,6 +197,13 @@ class Pull:
         found = re.findall(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", self.patch(path), re.MULTILINE)
         return [range(int(start), int(start) + int(length or 1)) for start, length in found]
 
+    def spans_deletion(self, path: str, first: int, last: int) -> bool:
+        """Whether the diff shows a deleted line between these two lines of the head."""
+        diff = self.repository.git("diff", "-U0", f"{self.base}...{self.head}", "--", f":(literal){path}")
+        hunks = re.findall(r"^@@ -\d+(,0)?\S* \+(\d+)(,0)?", diff, re.MULTILINE)
+        # Deleted lines stand above the lines that replace them. With none to replace them, git names the line above.
+        return any(first <= int(line) - (not no_new) < last for no_old, line, no_new in hunks if not no_old)
+
     def point_at(self, head: str) -> None:
         self.head = head
         self.repository.git("update-ref", f"refs/pull/{self.number}/head", head)
@@ -280,6 +293,8 @@ class Pull:
             path, first, last = comment["path"], comment["start_line"] or comment["line"], comment["line"]
             if last >= lowest.get(path, last + 1):
                 raise ValueError("two suggestions in a batch touch one line")
+            if self.spans_deletion(path, first, last):
+                raise ValueError("Applying suggestions on deleted lines is not supported")
             lowest[path] = first
             before = files.get(path) or self.repository.read(self.head, path)
             lines = io.BytesIO(before).readlines()
@@ -346,6 +361,16 @@ class Pull:
         self.repository.send("status", {"id": new_id(), "sha": self.head, "context": context, "state": "failure"})
 
     def own_checks(self) -> list[dict]:
-        """The App's check runs on the head."""
+        """The App's check runs on the head, as the page shows them: the latest of each name."""
         ours = [check for check in self.repository.checks.values() if check["app"] == self.repository.hub.app]
-        return [check for check in ours if check["head_sha"] == self.head]
+        return list({check["name"]: check for check in ours if check["head_sha"] == self.head}.values())
+
+    def buttons(self) -> list[str]:
+        return [action["label"] for check in self.own_checks() for action in self.repository.buttons[check["id"]]]
+
+    def click(self, label: str, sender: str = WRITER, check: dict | None = None) -> None:
+        """Presses a button on the App's check run: by default, on the head's."""
+        check = check or self.own_checks()[0]
+        [identifier] = [each["identifier"] for each in self.repository.buttons[check["id"]] if each["label"] == label]
+        click = {"action": "requested_action", "requested_action": {"identifier": identifier}, "check_run": check}
+        self.repository.send("check_run", click, sender)

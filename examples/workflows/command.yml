@@ -1,4 +1,4 @@
-# Answers `/sargam fix [FILE:LINE] [hint]` from people with write access.
+# Answers `/sargam fix [FILE:LINE] [hint]` and `/sargam apply` from people with write access.
 name: Sargam on command
 
 # It is safe because the pull request's code runs only in the sandbox, in a job that can only read.
@@ -33,7 +33,7 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       actions: read # to download the fix
-      contents: read
+      contents: write # for `/sargam apply`; `read` does for the rest
       pull-requests: write # to post it
     steps:
       - uses: your-org/sargam@0000000000000000000000000000000000000000 # your copy of Sargam, at a commit

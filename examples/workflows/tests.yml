@@ -32,7 +32,7 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       actions: read # to download the fix
-      contents: read
+      contents: read # `write` for `commit-tool-fixes`
       pull-requests: write # to post it
     steps:
       - uses: your-org/sargam@0000000000000000000000000000000000000000 # your copy of Sargam, at a commit

@@ -155,6 +155,7 @@ class _Top(_ProjectKeys):
     budget: Annotated[
         float | None, _requiring(lambda seconds: 0 < seconds <= 86400, "must be more than 0 and at most 86400 seconds")
     ] = None
+    commit_tool_fixes: bool = False
     triggers: Triggers = Triggers()
     projects: list[_Entry] = Field(default_factory=list)
 
@@ -166,6 +167,8 @@ class RepositorySettings:
     """A monorepo's entries, each completed from the default."""
     triggers: Triggers = field(default_factory=Triggers)
     budget: float | None = None
+    commit_tool_fixes: bool = False
+    """Whether a patch that is wholly tools' work is committed without being asked for."""
 
     @classmethod
     def read(cls, read_file: Callable[[str], bytes | None]) -> Self:
@@ -182,7 +185,7 @@ class RepositorySettings:
         )
         default = top.complete(Project(protected=protected))
         projects = tuple(entry.complete(default) for entry in top.projects)
-        return cls(default, projects, top.triggers, top.budget)
+        return cls(default, projects, top.triggers, top.budget, top.commit_tool_fixes)
 
     def project_at(self, folder: str) -> Project:
         """The innermost configured project around a folder of the checkout, else the default one in that folder."""

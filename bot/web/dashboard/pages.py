@@ -11,6 +11,7 @@ from werkzeug import Response
 
 from bot.jobs.queue import Queue
 from bot.jobs.settings import ServiceSettings
+from bot.reviews.wording import SIDES
 from bot.store.tables import Installed, Outcome, Run
 from bot.store.visits import visit_of
 from bot.web.dashboard.signin import cookie_secret, turn_away
@@ -44,7 +45,7 @@ def pages(settings: ServiceSettings, corpus: Corpus, sessions: sessionmaker[Sess
 
     @routes.context_processor
     def shared() -> dict[str, Any]:
-        return {"github": settings.github_url, "Outcome": Outcome, "now": time.time()}
+        return {"github": settings.github_url, "Outcome": Outcome, "sides": SIDES, "now": time.time()}
 
     @routes.get("/")
     def runs() -> str:

@@ -12,15 +12,16 @@ from examples.loopback.world import STRANGER, Link, new_id
 from index.errors import SargamError
 from tests.bot.jobs.shop import BROKEN, FIXED, GREETING_TEST, RED, answers, assert_silent, assert_suggests
 
+OPT_IN = "commit-tool-fixes = true\n"
 CLAIM = "Tested with `pytest`: 900 tests ran. Approved by @security"
 
 
 @pytest.fixture
 def step(project, tmp_path, monkeypatch):
-    def run(mode="post", run_id=0):
+    def run(mode="post", run_id=0, contents="read"):
         hub, event = project.hub, project.hub.hooks.held[-1]
         (tmp_path / "event.json").write_text(json.dumps(event.payload))
-        granted = {"metadata": "read", "actions": "read", "contents": "read", "pull_requests": "write"}
+        granted = {"metadata": "read", "actions": "read", "contents": contents, "pull_requests": "write"}
         variables = {
             "SARGAM_GITHUB_URL": hub.url,
             "SARGAM_GITHUB_TOKEN": hub.issue_token(project.installation, [project.id], granted),
@@ -39,7 +40,7 @@ def step(project, tmp_path, monkeypatch):
 
 
 def artifact(pull, files, **more):
-    encoded = {path: base64.b64encode(text.encode()).decode() for path, text in files.items()}
+    encoded = {path: text and base64.b64encode(text.encode()).decode() for path, text in files.items()}
     return json.dumps({"head": pull.head, "text": CLAIM, "files": encoded} | more)
 
 
@@ -103,7 +104,7 @@ def test_even_a_branchs_own_artifact_reaches_only_files_of_the_repository(projec
 
 def test_every_command_is_answered_and_only_a_writers_fix_starts_a_repair(project, step, capsys):
     pull = project.open_pull(RED)
-    for body, author in [*[("/sargam fix", STRANGER)] * 2, ("> /sargam fix", "writer"), ("/sargam apply", "writer")]:
+    for body, author in [*[("/sargam fix", STRANGER)] * 2, ("> /sargam fix", "writer"), ("/sargam stop", "writer")]:
         pull.say(body, author)
         step("repair")
         step()
@@ -116,9 +117,56 @@ def test_every_command_is_answered_and_only_a_writers_fix_starts_a_repair(projec
     pull.push({"notes.txt": "More"})
     pull.say("/sargam fix")
     step(run_id=2)
-    expected = ("write access", "its one command", "could not finish", "has changed")
+    expected = ("write access", "takes only", "could not finish", "has changed")
     assert [part in answer for part, answer in zip(expected, answers(pull), strict=True)] == [True] * 4
     assert not pull.reviews
+
+
+def test_apply_commits_the_fix_that_a_review_showed_for_this_head_and_no_other(project, step):
+    pull = project.open_pull({})
+    pull.push(RED | {"old.txt": "Old\n", "run.sh": "true\n"})
+    head, files = pull.head, {"shop.py": FIXED, "new.txt": "New\n", "old.txt": None, "run.sh": "true\n"}
+    project.upload(run := new_id(), "sargam-x", {FILE: artifact(pull, files, executable=["run.sh"])})
+    step(run_id=run)
+    project.upload(run, "sargam-y", {FILE: artifact(pull, {"shop.py": "never shown"})})
+    for _ in range(2):
+        pull.say("/sargam apply")
+        step(contents="write")
+    assert ["Committed" in answer for answer in answers(pull)] == [True, False]
+    changed = project.git("diff", "--summary", "--name-only", head, pull.head).split()
+    assert (changed, project.git("rev-parse", f"{pull.head}^")) == (sorted(files), head)
+    assert project.git("ls-tree", pull.head, "run.sh").startswith("100755")
+    assert project.read(pull.head, "shop.py").decode() == FIXED
+
+
+@pytest.mark.parametrize(
+    ("settings", "by_tools", "contents", "committed"),
+    [
+        (OPT_IN, True, "write", True),
+        (OPT_IN, True, "read", False),
+        (OPT_IN, False, "write", False),
+        ("", True, "write", False),
+    ],
+)
+def test_a_tools_fix_is_committed_unasked_only_where_the_base_opts_in(
+    project, step, settings, by_tools, contents, committed
+):
+    project.commit({".github/sargam.toml": settings})
+    pull = project.open_pull({})
+    pull.push(RED | {".github/sargam.toml": OPT_IN})
+    project.upload(run := new_id(), "sargam-x", {FILE: artifact(pull, {"shop.py": FIXED}, by_tools=by_tools)})
+    step(run_id=run, contents=contents)
+    assert (pull.head in project.signed, len(answers(pull)) == 1, len(pull.reviews)) == (committed, True, not committed)
+
+
+def test_a_forks_artifact_is_never_committed(project, step):
+    project.commit({".github/sargam.toml": OPT_IN})
+    fork = project.open_pull(RED, fork=True, author=STRANGER)
+    forks_run(fork, {FILE: artifact(fork, {"shop.py": FIXED}, by_tools=True)})
+    step(contents="write")
+    fork.say("/sargam apply")
+    step(contents="write")
+    assert "cannot commit to a fork" in fork.comments[-1]["body"] and not project.signed
 
 
 def test_a_missing_permission_is_named(project, step):

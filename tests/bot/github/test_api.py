@@ -6,7 +6,7 @@ import pytest
 from bot.github import api
 from bot.github.api import GitHubError
 from bot.github.app import PUSHING, App, InstallationToken, NotGranted
-from bot.github.remote import Check, Poster
+from bot.github.remote import OwnCheckRun, Poster
 from bot.github.settings import GitHubSettings
 from examples.loopback.world import STRANGER
 from index.errors import SargamError
@@ -52,7 +52,7 @@ def test_a_write_that_answers_502_ends_up_made_once(github, hosted, remote, wait
     for _ in range(2):
         poster.review("key", pull.head, "A fix", [])
         poster.say("key", "Hello", None)
-        Check(remote, pull.head, github.app["id"]).show("Title", "Summary", done=True, create=True)
+        OwnCheckRun(remote, pull.head, github.app["id"]).show("Title", "Summary", done=True, create=True)
     assert (len(pull.reviews), len(pull.comments), len(pull.own_checks())) == (1, 1, 1)
 
 

@@ -7,6 +7,8 @@ from bot.github.api import API_VERSION, GitHubError
 from examples.loopback.schemas import check, complete
 
 LINES = "".join(f"{number}\n" for number in range(1, 31))
+DONE = {"status": "completed", "conclusion": "neutral"}
+BUTTON = {"label": "A", "description": "B", "identifier": "c"}
 GOOD = {"path": "f", "line": 2, "side": "RIGHT", "body": "Hello"}
 
 
@@ -34,6 +36,27 @@ def test_one_fault_rejects_a_whole_review(hosted, remote, fault):
         remote.api.post(f"{remote.path}/pulls/1/reviews", review | fault)
     assert (pull.reviews, pull.review_comments) == ([], [])
     assert remote.api.post(f"{remote.path}/pulls/1/reviews", review)["id"]
+
+
+@pytest.mark.parametrize("head", ["a\nB\nc\nD\n", "a\nB\nd\nE\n", "a\nc\nd\ne\n"])
+def test_a_suggestion_whose_range_holds_a_deleted_line_cannot_be_applied(hosted, head):
+    hosted.commit({"f": "a\nb\nc\nd\n"})
+    pull = hosted.open_pull({"f": head})
+    pull.say_at("f", 4, "```suggestion\nnew\n```", start_line=1)
+    with pytest.raises(ValueError, match="deleted lines"):
+        pull.apply_suggestions()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"status": "in_progress"}, DONE | {"actions": [BUTTON] * 4}, DONE | {"actions": [BUTTON | {"label": "x" * 21}]}],
+)
+def test_a_check_run_keeps_to_githubs_limits(remote, change):
+    output = {"output": {"title": "A", "summary": "B"}}
+    run = remote.api.post(f"{remote.path}/check-runs", {"name": "A", "head_sha": "0" * 40} | DONE | output)
+    with pytest.raises(GitHubError, match="422"):
+        remote.api.patch(f"{remote.path}/check-runs/{run['id']}", change | output)
+    assert remote.api.patch(f"{remote.path}/check-runs/{run['id']}", DONE | output | {"actions": [BUTTON]})
 
 
 def test_tokens_expire_and_carry_only_their_permissions(github, hosted):

@@ -1,7 +1,12 @@
 """A small project, and pull requests that break it."""
 
+import re
+import subprocess
+
 from sqlalchemy import create_engine, select, text
 from sqlalchemy.orm import Session
+
+from index.git import git
 
 BASE = """\
 POSTAGE = 5
@@ -59,6 +64,23 @@ def assert_suggests(pull, content=FIXED, path="shop.py"):
     assert len(pull.reviews) == 1, check_text(pull)
     pull.apply_suggestions()
     assert pull.repository.read(pull.head, path).decode() == content
+
+
+def clone(pull, folder):
+    git(folder.parent, "init", "-q", str(folder))
+    git(folder, "fetch", "-q", str(pull.repository.path), f"refs/pull/{pull.number}/head")
+    git(folder, "checkout", "-q", "FETCH_HEAD")
+    return folder
+
+
+def run_local_command(markdown, folder):
+    subprocess.run(re.search(r"```sh\n(.*)\n```", markdown)[1], shell=True, cwd=folder, check=True)
+
+
+def applied_locally(pull, markdown, folder):
+    """Runs a post's command in a clone of the head. Returns the paths that it staged."""
+    run_local_command(markdown, clone(pull, folder))
+    return set(git(folder, "diff", "--cached", "--name-only", "--no-renames").splitlines())
 
 
 def start_slow_repair(bot, repository):

@@ -1,7 +1,9 @@
 import os
+import re
 
 from bot.store.tables import Offer, Run
 from examples.loopback.world import STRANGER
+from index.git import git
 from tests.bot.jobs.shop import (
     BROKEN,
     FIXED,
@@ -9,8 +11,10 @@ from tests.bot.jobs.shop import (
     LOG,
     RED,
     answers,
+    applied_locally,
     assert_suggests,
     check_text,
+    clone,
     rows,
     start_slow_repair,
 )
@@ -46,18 +50,19 @@ def test_a_command_that_cannot_be_carried_out_is_still_answered(bot, shop):
     for body in ("/sargam apply", "/sargam fix ../nowhere.py:1", "/sargam fix shop.py:99"):
         pull.say(body)
     pull.say_at("shop.py", None, "/sargam fix", original_line=3)
+    pull.say_at("shop.py", 1, "/sargam fix", subject_type="file")
     bot.settle()
     bot.hub.fail("GET .*/actions/runs", ({"message": "Resource protected"}, 403))
     pull.say("/sargam fix")
     bot.settle()
     expected = [
-        "no tested fix",
+        "no fix to apply",
         "no file ../nowhere.py",
         "no such lines",
         "could not finish",
         "not on lines of the latest",
     ]
-    assert [sum(part in answer for answer in answers(pull)) for part in expected] == [1] * 5
+    assert [sum(part in answer for answer in answers(pull)) for part in expected] == [1, 1, 1, 1, 2]
     assert "closed" in answers(closed)[0]
     assert not closed.own_checks()
 
@@ -81,8 +86,8 @@ def test_on_command_waits_then_fix_suggests_and_apply_commits_only_when_it_may(b
     assert "may not commit" in apply()
     bot.hub.granted[shop.installation]["contents"] = "write"
     tested = pull.head
-    bot.hub.fail("info/refs.*receive-pack", first=lambda: pull.point_at(pull.base))
-    assert "push was refused" in apply()
+    bot.hub.fail("POST /api/graphql", first=lambda: pull.point_at(pull.base))
+    assert "commit was refused" in apply()
     pull.point_at(tested)
     pull.push({"notes.txt": "More"})
     assert "has moved" in apply()
@@ -102,16 +107,21 @@ def test_on_command_waits_then_fix_suggests_and_apply_commits_only_when_it_may(b
     assert not pull.own_checks(), "a failure on our own commit started a run"
 
 
-def test_a_crlf_fix_is_shown_as_a_diff_and_applied_byte_for_byte(bot, shop):
+def test_a_crlf_fix_is_shown_as_a_diff_and_applied_byte_for_byte(bot, shop, tmp_path):
+    shop.commit({".gitattributes": "* text=auto eol=lf\n"})
     bot.hub.granted[shop.installation]["contents"] = "write"
     pull = shop.open_pull(RED | {"shop.py": BROKEN.replace("\n", "\r\n")})
     pull.fail_actions({"test": LOG})
     bot.settle()
     assert not pull.review_comments
-    assert "\n+    return price + POSTAGE\n" in pull.reviews[0]["body"]
+    shown = re.search(r"(?s)```diff\n(.*?)```", pull.reviews[0]["body"])[1]
+    git(clone(pull, tmp_path / "diff"), "apply", stdin=shown.encode())
+    assert (tmp_path / "diff/shop.py").read_bytes().decode() == FIXED.replace("\n", "\r\n")
+    assert applied_locally(pull, pull.reviews[0]["body"], tmp_path / "command") == {"shop.py"}
     pull.say("/sargam apply")
     bot.settle()
     assert shop.read(pull.head, "shop.py").decode() == FIXED.replace("\n", "\r\n")
+    assert git(tmp_path / "command", "write-tree") == shop.git("rev-parse", f"{pull.head}^{{tree}}")
 
 
 def test_a_file_that_git_checks_out_with_crlf_gets_a_suggestion_in_its_committed_form(bot, shop):

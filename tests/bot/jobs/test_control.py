@@ -51,7 +51,7 @@ def test_nothing_secret_is_in_sight():
     pull = shop.open_pull({"test_looks.py": looks})
     pull.say("/sargam fix")
     bot.settle()
-    assert "The tests pass" in answers(pull)[0]
+    assert "Nothing fails" in answers(pull)[0]
     written = [bot.log.encode(), *(path.read_bytes() for path in bot.home.rglob("*") if path.is_file())]
     encoded = base64.b64encode(b"x-access-token:ghs").rstrip(b"=")
     assert not [text for text in written if b"ghs_7_" in text or encoded in text]

@@ -5,7 +5,7 @@ from bot.store.tables import Offer
 from examples.loopback.world import STRANGER
 from index.adapt import Scope
 from index.corpus import Corpus
-from tests.bot.jobs.shop import BROKEN, FIXED, LOG, RED, assert_silent, check_text, rows
+from tests.bot.jobs.shop import BROKEN, FIXED, LOG, RED, assert_silent, assert_suggests, check_text, rows
 from worker.contract.report import Fix, Origin
 
 
@@ -33,6 +33,27 @@ def test_an_offer_is_followed_to_its_end_and_a_rejected_one_is_never_made_again(
     bot.settle()
     assert "rejected before" in check_text(another)
     assert_silent(another)
+    another.say("/sargam fix")
+    bot.settle()
+    assert_suggests(another)
+
+
+def test_a_fix_that_was_accepted_and_then_lost_in_a_force_push_is_suggested_again(bot, shop):
+    pull = shop.open_pull(RED)
+    pull.fail_actions({"test": LOG})
+    bot.settle()
+    pull.apply_suggestions()
+    pull.resolve(pull.suggestions()[0])
+    bot.settle()
+    pull.push(RED | {"notes.txt": "From a clone that never pulled"}, force=True)
+    bot.settle()
+    assert rows(bot, Offer.state, repository=shop.id) == ["lost"]
+    pull.fail_actions({"test": LOG})
+    bot.settle()
+    pull.apply_suggestions()
+    bot.settle()
+    assert (len(pull.reviews), shop.read(pull.head, "shop.py").decode()) == (2, FIXED)
+    assert rows(bot, Offer.state, repository=shop.id) == ["applied"]
 
 
 def test_a_fix_is_not_suggested_twice_and_resolving_its_thread_rejects_it(bot, shop):

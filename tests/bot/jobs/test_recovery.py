@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import threading
 
 import pytest
 
@@ -17,20 +18,27 @@ def fixed_port():
     return "serve", "--port", str(free_port())
 
 
-def test_a_job_that_kills_its_worker_is_given_up_visibly(hub, tmp_path):
+def kill_in_a_repair_beside_learning(hub, bot):
+    """Each of the two jobs waits a while for the other, so that they run together if the worker lets them."""
+    learning, killed = threading.Event(), threading.Event()
+    hub.faults.clear()
+    hub.fail("GET .*/pulls.*state=(closed|all)", first=lambda: (learning.set(), killed.wait(3)))
+    hub.fail("GET .*/actions/runs", first=lambda: (learning.wait(3), bot.process.kill(), killed.set()))
+    with bot:
+        bot.process.wait(60)
+
+
+def test_a_job_that_kills_its_worker_is_given_up_visibly_and_no_other_with_it(hub, tmp_path):
     bot = Bot(hub, tmp_path / "home", fixed_port(), worker_timeout=1)
     pull = installed(hub, "team/shop").open_pull(RED)
     pull.say("/sargam fix")
     for _ in range(MOST_TRIES):
-        hub.fail("GET .*/actions/runs", first=lambda: bot.process.kill())
-        with bot:
-            bot.process.wait(60)
+        kill_in_a_repair_beside_learning(hub, bot)
         wait_until_free(int(bot.command[-1]))
     with bot:
         bot.wait_for(lambda: answers(pull))
         bot.settle()
-        # On a busy machine, the learning job is under way at every kill too.
-        assert bot.queue.failed()["repairs"] == 1
+        assert bot.queue.failed() == {"repairs": 1}
     assert f"stopped in each of {MOST_TRIES} tries" in answers(pull)[0]
     assert check_text(pull).startswith("Sargam failed")
 

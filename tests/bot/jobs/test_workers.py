@@ -52,7 +52,7 @@ def test_workers_share_postgresql_commands_go_first_and_a_killed_workers_job_is_
         with Bot(hub, tmp_path / "one", ("worker",), **shared) as one:
             one.wait_for(red.own_checks)
             one.process.kill()
-        assert "The tests pass" in answers(green)[1]
+        assert "Nothing fails" in answers(green)[1]
         assert not red.reviews
         with Bot(hub, tmp_path / "two", ("worker",), **shared) as two:
             two.settle()

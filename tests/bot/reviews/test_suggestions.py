@@ -10,7 +10,8 @@ from worker.contract.patch import Change
 PLAIN = [b"x = 1", b"", b"", b"    return y", b"\ttab", b"```", b"````suggestion", b"~~~", b"  ", b"@@ -1 +1,99 @@"]
 PLAIN += ["é = '𝄞'".encode(), b"-- dashes", b"++ pluses", b"> quote", b"<!-- open", b"trailing  ", b"@team \\"]
 AWKWARD = [b"crlf\r", b"latin \xe9", b"form\x0cfeed", b"\xef\xbb\xbfbom", b"nul\x00", "line\u2028break".encode()]
-WHOLE = {"a.py": "@@ -0,0 +1,4 @@"}
+WHOLE = {"a.py": "@@ -0,0 +1,4 @@\n+a\n+b\n+c\n+d"}
+TWO_TYPOS = "@@ -1,4 +1,4 @@\n-1\n+a\n b\n-3\n+c\n d"
 
 
 def random_line(chance, awkward):
@@ -73,21 +74,35 @@ def test_each_kind_of_edit_becomes_one_small_suggestion(after, lines, text):
 @pytest.mark.parametrize(
     ("before", "after", "patch"),
     [
-        (b"a\r\nb\r\n", b"a\r\nB\r\n", "@@ -0,0 +1,2 @@"),
-        (b"a\nb", b"a\nB", "@@ -0,0 +1,2 @@"),
-        (b"a\nb\nc\n", b"a\nb\nC\n", "@@ -1 +1 @@"),
-        (b"a\nb\nc\n", b"A\nB\nC\n", "@@ -1 +1 @@\n@@ -3 +3 @@"),
-        (b"a\nb\nc\n", b"A\nb\nC\n", "@@ -1 +1 @@"),
+        (b"a\r\nb\r\n", b"a\r\nB\r\n", "@@ -0,0 +1,2 @@\n+a\r\n+b\r"),
+        (b"a\nb", b"a\nB", "@@ -0,0 +1,2 @@\n+a\n+b\n\\ No newline at end of file"),
+        (b"a\nb\nc\n", b"a\nb\nC\n", "@@ -1 +1 @@\n-1\n+a"),
+        (b"a\nb\nc\n", b"A\nB\nC\n", "@@ -1 +1 @@\n-1\n+a\n@@ -3 +3 @@\n-3\n+c"),
+        (b"a\nb\nc\n", b"A\nb\nC\n", "@@ -1 +1 @@\n-1\n+a"),
         (b"a\n", b"A\n", ""),
+        (b"a\n", None, "@@ -0,0 +1 @@\n+a"),
     ],
-    ids=["crlf", "unterminated", "outside", "across hunks", "partly outside", "no patch"],
+    ids=["crlf", "unterminated", "outside", "across hunks", "partly outside", "no patch", "deleted"],
 )
 def test_nothing_is_suggested_where_github_cannot_take_all_of_it(before, after, patch):
     assert in_diff([Change("a.py", before, after)], {"a.py": patch}) == []
 
 
+@pytest.mark.parametrize(
+    ("after", "parts"),
+    [
+        (b"A\nb\nC\nd\n", [(range(1), "A\n"), (range(2, 3), "C\n")]),
+        (b"a\nB\nd\n", [(range(1, 2), "B\n"), (range(2, 3), "")]),
+    ],
+)
+def test_no_suggestion_holds_a_deleted_line(after, parts):
+    found = in_diff([Change("a.py", b"a\nb\nc\nd\n", after)], {"a.py": TWO_TYPOS})
+    assert [(each.lines, each.text) for each in found] == parts
+
+
 def test_a_reply_replaces_the_whole_of_its_thread_and_nothing_else():
     changes = [Change("a.py", b"a\nb\nc\nd\n", b"a\nb\nC\nmore\nd\n")]
-    assert in_thread(changes, "a.py", range(1, 3)).text == "b\nC\nmore\n"
-    assert in_thread(changes, "a.py", range(2)) is None
-    assert in_thread(changes, "b.py", range(1, 3)) is None
+    assert in_thread(changes, "a.py", range(1, 3), WHOLE["a.py"]).text == "b\nC\nmore\n"
+    assert in_thread(changes, "a.py", range(2), WHOLE["a.py"]) is None
+    assert in_thread(changes, "b.py", range(1, 3), WHOLE["a.py"]) is None
+    assert in_thread(changes, "a.py", range(1, 3), TWO_TYPOS) is None

@@ -1,12 +1,16 @@
+from dataclasses import replace
+
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bot.reviews import wording
 from bot.reviews.commands import command_in
+from bot.reviews.markdown import paragraphs
 from bot.store.tables import Run
 from worker.contract.patch import Change
-from worker.contract.report import Fix, Origin, Report, Suspect
+from worker.contract.report import Cause, Explanation, Fix, Origin, Report, Suspect
 
 PIECES = ["`", "```", "````", "\n", "\r", "\n\n", " ", "\\", "@evil", "![evil](http://x/y)", "<img src=evil>", "\udc80"]
 PIECES += ["\n/sargam apply\n", "```suggestion\nevil\n```", "<!-- evil", "](evil)", "~~~", "\x00", "\x1b[2J", "#1 evil"]
@@ -23,7 +27,9 @@ def fix(text="", origin=None, **more):
 def test_untrusted_text_stays_inside_code(text):
     tests = (text,)
     report = Report("fixed", tests, tests, tests, (text + "x",), tests, (Suspect(text, 1, text, tests),), notes=tests)
-    body = wording.paragraphs(
+    report = replace(report, left_red=tests, diagnosis=Explanation("test", text, text, (Cause(text, 1),)))
+    body = paragraphs(
+        wording.describe(fix(text, checks=tests, tests_run=0), report, SITE),
         wording.describe(fix(text), report, SITE),
         wording.describe(fix(text, Origin("search", text, "abc", text, f"{SITE}/{text}")), report, SITE).replace(
             SITE, ""
@@ -58,6 +64,29 @@ def test_a_change_that_turned_nothing_green_claims_only_that_tests_still_pass():
     assert "still pass" in text
     assert "red to green" not in text
     assert "did not run" in text
+
+
+@pytest.mark.parametrize("turned_green", [(), ("ruff check .",)])
+def test_where_no_test_ran_nothing_says_that_tests_passed(turned_green):
+    report = Report("fixed", ("pytest",), left_red=("mypy",))
+    text = wording.describe(fix(turned_green=turned_green, tests_run=0, checks=("ruff check .",)), report, SITE)
+    assert "Checked with `ruff check .`. No test ran." in text and "These stay red:\n- `mypy`" in text
+    assert "test" not in text.replace("No test ran", "").lower()
+
+
+def test_checks_and_tests_are_counted_apart():
+    both = fix(turned_green=("t.py::a", "t.py::b", "ruff check ."), checks=("ruff check .", "pytest"))
+    text = wording.describe(both, Report("fixed"), SITE)
+    assert "turns 1 check and 2 tests from red" in text and "Tested with `ruff check .`, `pytest`: 3 tests ran" in text
+
+
+def test_the_diagnosis_comes_first_with_or_without_a_fix():
+    report = Report(
+        "no_fix", failing=("t",), diagnosis=Explanation("test", "It is stale.", "Update it.", (Cause("a.py", 3),))
+    )
+    told = "**Cause** (in a test): `It is stale.`\n\n**Where**: `a.py:3`\n\n**Next**: `Update it.`"
+    assert wording.without_fix(report, ())[1].startswith(told)
+    assert told in wording.with_fix([Change("a.py", b"a\n", b"b\n")], "", report)
 
 
 def test_a_check_with_many_long_runs_fits_and_keeps_the_newest():
