@@ -16,6 +16,9 @@ def has_int8(device: str) -> bool:
     return device == "cpu" and torch.cpu._is_avx2_supported()
 
 
-def largest_weight() -> int:
-    """Without VNNI, two products of a byte and a weight are summed in 16 bits, so weights get one bit less."""
-    return 127 if torch.cpu._is_vnni_supported() else 63
+def largest_integer() -> int:
+    """For weights and activations alike, since their rounding errors count alike.
+
+    Without VNNI, two products of a weight and an activation, shifted to be unsigned, are summed in 16 bits.
+    """
+    return 127 if torch.cpu._is_vnni_supported() else 90

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from worker.models.generator.decoder import Past, additive
-from worker.models.processor import has_int8, largest_weight, quickest_float
+from worker.models.processor import has_int8, largest_integer, quickest_float
 
 _MIXED = 64
 _ROWS_AT_ONCE = 256
@@ -45,7 +45,7 @@ class _Linear:
 
     def __init__(self, *layers: nn.Linear) -> None:
         # A few rows at a time stay in the processor's cache.
-        largest = largest_weight()
+        largest = self._largest = largest_integer()
         parts = (_integers(rows.to(_FLOAT), largest) for layer in layers for rows in layer.weight.split(_ROWS_AT_ONCE))
         weights, scales = zip(*((rows.round_().to(torch.int8), scale) for rows, scale in parts), strict=True)
         self._weight = torch.ops.onednn.qlinear_prepack(torch.cat(weights), None)
@@ -54,11 +54,11 @@ class _Linear:
         self._bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers]).to(_FLOAT)
 
     def __call__(self, x: Tensor) -> Tensor:
-        rows, scales = _integers(x, 127)
+        rows, scales = _integers(x, self._largest)
         # Signed input would be given to a kernel that is thousands of times slower. Casting rounds down.
-        unsigned = rows.add_(128.5).to(torch.uint8)
+        unsigned = rows.add_(self._largest + 0.5).to(torch.uint8)
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
-            unsigned, 1.0, 128, self._weight, self._scales, self._zeros, None, 1.0, 0, x.dtype, "none", [], ""
+            unsigned, 1.0, self._largest, self._weight, self._scales, self._zeros, None, 1.0, 0, x.dtype, "none", [], ""
         )
         product *= scales.to(x.dtype)
         return product if self._bias is None else product.add_(self._bias)

@@ -11,7 +11,7 @@ from worker.models.generator import quantised
 from worker.models.generator.local import LocalGenerator
 from worker.models.generator.prompt import Prompt
 from worker.models.generator.search import rest_of
-from worker.models.processor import has_int8, largest_weight
+from worker.models.processor import has_int8
 
 SIZE = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "initializer_range": 0.2}
 HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2}
@@ -79,7 +79,9 @@ def test_a_branch_is_guessed_to_follow_the_suspect_line_once_it_is_back_in_step(
 
 @pytest.mark.skipif(not has_int8("cpu"), reason="the processor lacks AVX2")
 @pytest.mark.parametrize("config", [LlamaConfig, Qwen2Config])
-def test_eight_bits_score_lines_nearly_as_the_full_weights_do(config, monkeypatch):
+@pytest.mark.parametrize("vnni", sorted({False, torch.cpu._is_vnni_supported()}))
+def test_eight_bits_score_lines_nearly_as_the_full_weights_do(config, vnni, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
     monkeypatch.setattr(quantised, "_FLOAT", torch.float32)
     model, tokenizer = random_generator(config)
     for name, parameter in model.cpu().named_parameters():
@@ -89,9 +91,7 @@ def test_eight_bits_score_lines_nearly_as_the_full_weights_do(config, monkeypatc
     generator = LocalGenerator(model, tokenizer, quantised.QuantisedDecoder(model))
     for prompt in PROMPTS:
         for line, probability in generator.lines(prompt, 4):
-            assert math.log(probability) == pytest.approx(
-                alone(model, *generator.example(prompt, line)), abs=0.3 * 127 / largest_weight()
-            )
+            assert math.log(probability) == pytest.approx(alone(model, *generator.example(prompt, line)), abs=0.3)
 
 
 def test_a_long_part_of_the_prompt_does_not_crowd_out_the_others():
