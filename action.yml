@@ -72,6 +72,7 @@ runs:
         SARGAM_INPUT_PYTHON: ${{ steps.python.outputs.python-path }}
         SARGAM_INPUT_MODEL_CACHED: ${{ steps.model.outputs.cache-hit }}
         SARGAM_INPUT_SERVICES: ${{ toJSON(job.services) }}
+        SARGAM_INPUT_MATRIX: ${{ toJSON(matrix) }}
         SARGAM_INPUT_MODE: ${{ inputs.mode }}
         SARGAM_INPUT_TEST: ${{ inputs.test }}
         SARGAM_INPUT_FOLDER: ${{ inputs.folder }}

@@ -11,7 +11,9 @@ from functools import partial
 from pathlib import Path
 
 from bot.action.artifact import FILE, PREFIX, Artifact
+from bot.action.checks import checks_of
 from bot.action.job import Job
+from bot.checks.files import Files
 from bot.download import download_model
 from bot.github.mirror import PLAIN, Mirror
 from bot.github.payloads import Pull
@@ -91,6 +93,7 @@ def _repair(job: Job, pull: Pull, progress: Callable[[str], None]) -> tuple[Outc
         project = _project(job, own, root)
         request = Request(
             project,
+            checks_of(job, Files(lambda path: mirror.read(base, path), mirror.paths(base)), root, project, variables),
             base=base,
             at=moved(mirror, job.command.at, pull.head, tested) if job.command and job.command.at else None,
             message=job.command.hint if job.command else "",

@@ -7,7 +7,7 @@ import typer
 lazy from rich.console import Console
 
 lazy from bot.cli.report import plain
-lazy from bot.diagnosis import examine_machine, examine_project
+lazy from bot.doctor import examine_machine, examine_project
 lazy from bot.download import download_model
 lazy from bot.jobs.settings import ServiceSettings
 
@@ -27,10 +27,10 @@ def doctor(
         def progress(doing: str) -> None:
             status.update(plain(doing))
 
-        for finding in examine_project(path, settings, progress) if path else examine_machine(settings, progress):
-            healthy &= finding.good
-            mark = plain("ok    ", "green") if finding.good else plain("FAIL  ", "bold red")
-            console.print(mark + plain(f"{finding.subject:<11} {finding.text}"))
-            for line in finding.output.strip().splitlines()[-_LINES_SHOWN:]:
+        for seen in examine_project(path, settings, progress) if path else examine_machine(settings, progress):
+            healthy &= seen.good
+            mark = plain("ok    ", "green") if seen.good else plain("FAIL  ", "bold red")
+            console.print(mark + plain(f"{seen.subject:<11} {seen.text}"))
+            for line in seen.output.strip().splitlines()[-_LINES_SHOWN:]:
                 console.print(plain(f"      | {line[:300]}", "dim"))
     raise typer.Exit(0 if healthy else 1)

@@ -5,8 +5,9 @@ import re
 import zipfile
 import zlib
 from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from bot.github.payloads import FAILED, CheckRun, WorkflowRun
 from bot.github.remote import Remote
@@ -42,6 +43,12 @@ OTHER_FAILURE = re.compile(
 )
 """Tests that failed, or code that did not compile, under the runners of other languages."""
 MERGE = re.compile(r"Merge [0-9a-f]{40} into ([0-9a-f]{40})")
+_VERSION = r"(\d{1,9}(?:\.\d{1,9}){1,3})"
+INSTALLING = re.compile(r"^(?:Successfully installed | \+ |  [-•] Installing |Requirement already satisfied: ).*", re.M)
+INSTALLED = re.compile(
+    rf" ([A-Za-z][\w-]{{0,30}}?)(?:-|==| version | \(|[<>=~!][^ ]{{0,40}} in .*\(| in .*\(){_VERSION}(?![\w.])"
+)
+"""As pip, uv, Poetry and ruff's action name a package and its version."""
 NOT_TESTS = re.compile(
     r"lint|ruff|flake8|mypy|pyright|format|style|pre-commit|codecov|coveralls|codeql|\bdocs?\b|readthedocs"
     r"|deploy|preview|netlify|vercel|licen[cs]e|\bcla\b|\bdco\b|security|snyk|sonar|changelog",
@@ -65,6 +72,15 @@ class Failure:
     base: str | None = None
     """The base commit of that merge, where the log gives it."""
     workflow: str | None = None
+    path: str = ""
+    """The workflow's file."""
+    event: str = ""
+    step: str = ""
+    """The name of the first step that failed."""
+    namesakes: int = 0
+    """How many steps of that name come before it."""
+    versions: Mapping[str, str] = field(default_factory=dict)
+    """Of the Python packages that the job installed."""
 
 
 def of_status(context: str) -> Failure:
@@ -81,7 +97,9 @@ def of_log(job: str, log: bytes) -> Failure:
     unfinished = not endings and bool(TESTS_BEGAN.search(text))
     failed = any("failed" in ending or "error" in ending for ending in endings) or bool(OTHER_FAILURE.search(text))
     merge = MERGE.search(text)
-    return Failure(job, _named_in(text), unfinished or failed, base=merge[1] if merge else None)
+    installs = "\n".join(deque((found[0] for found in INSTALLING.finditer(text)), MOST_LINES_READ))
+    versions = {name.lower().replace("_", "-"): version for name, version in INSTALLED.findall(installs)}
+    return Failure(job, _named_in(text), unfinished or failed, base=merge[1] if merge else None, versions=versions)
 
 
 def of_workflow_run(remote: Remote, run: WorkflowRun) -> list[Failure]:
@@ -90,23 +108,25 @@ def of_workflow_run(remote: Remote, run: WorkflowRun) -> list[Failure]:
         if job["conclusion"] in FAILED:
             log = remote.api.download(f"{remote.path}/actions/jobs/{job['id']}/logs", LARGEST_DOWNLOAD)
             # A job and its check run have the same id.
-            failures.append(
-                _of_annotations(remote, job["id"], job["name"]) if log is None else of_log(job["name"], log)
-            )
+            failure = _of_annotations(remote, job["id"], job["name"]) if log is None else of_log(job["name"], log)
+            failures.append(_at_step(failure, job.get("steps") or []))
     if failures and not any(failure.tests for failure in failures) and (reported := _of_artifacts(remote, run)):
         likeliest = [failure for failure in failures if failure.may_be_tests] or failures
-        failures = [replace(failure, tests=reported) for failure in likeliest]
-    return [replace(failure, merged=run.event.startswith("pull_request"), workflow=run.name) for failure in failures]
+        failures = [replace(failure, tests=reported) if failure in likeliest else failure for failure in failures]
+    merged, path = run.event.startswith("pull_request"), run.path.partition("@")[0]
+    return [replace(failure, merged=merged, workflow=run.name, path=path, event=run.event) for failure in failures]
+
+
+def failed_runs(remote: Remote, head: str) -> list[WorkflowRun]:
+    listed = remote.api.pages(f"{remote.path}/actions/runs", "workflow_runs", head_sha=head)
+    return [run for run in map(WorkflowRun.model_validate, listed) if run.conclusion in FAILED]
 
 
 def of_head(remote: Remote, head: str, own_app: int) -> list[Failure]:
     """Everything that has failed on a commit."""
-    runs = map(
-        WorkflowRun.model_validate, remote.api.pages(f"{remote.path}/actions/runs", "workflow_runs", head_sha=head)
-    )
     checks = map(CheckRun.model_validate, remote.api.pages(f"{remote.path}/commits/{head}/check-runs", "check_runs"))
     return [
-        *(failure for run in runs if run.conclusion in FAILED for failure in of_workflow_run(remote, run)),
+        *(failure for run in failed_runs(remote, head) for failure in of_workflow_run(remote, run)),
         *(of_check(remote, check) for check in checks if check.is_other_ci_failure(own_app)),
     ]
 
@@ -147,6 +167,12 @@ class Locator:
             if len(files := exact or inside) == 1 and not files[0].startswith("-"):
                 return "::".join([files[0], *name[length:]])
         return None
+
+
+def _at_step(failure: Failure, steps: list[dict[str, Any]]) -> Failure:
+    names = [step["name"] for step in steps]
+    at = next((at for at, step in enumerate(steps) if step["conclusion"] in FAILED), None)
+    return failure if at is None else replace(failure, step=names[at], namesakes=names[:at].count(names[at]))
 
 
 def _split(path: str) -> Name:

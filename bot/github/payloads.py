@@ -92,6 +92,7 @@ class ReviewComment(Comment):
 class WorkflowRun(Payload):
     id: int
     name: str | None = None
+    path: str = ""
     run_attempt: int = 1
     event: str
     conclusion: str | None

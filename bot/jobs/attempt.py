@@ -75,6 +75,7 @@ class Attempt:
         desk, plan, service = self.desk, self.plan, self.desk.service
         request = Request(
             project=plan.project,
+            checks=plan.checks,
             base=plan.base,
             at=plan.at,
             message=plan.message,
@@ -87,8 +88,9 @@ class Attempt:
         with self._environment(checkout, request) as request:
             history = feedback.WeightedHistory(desk.history(), desk.ledger.verdicts(desk.installation))
             request, report = repair_named(checkout, request, history, service.models)
+            report = replace(report, notes=(*report.notes, *plan.left_alone))
             self._details = details_of(report, checkout)
-            desk.ledger.change(self.run, tests=sorted({*plan.targets, *report.failing, *report.flaky}))
+            desk.ledger.change(self.run, tests=sorted({*plan.subjects, *report.failing, *report.flaky}))
             if not report.fixes:
                 return wording.without_fix(report, plan.targets)
             return self._offer(checkout, request, report, history)

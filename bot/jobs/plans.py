@@ -1,9 +1,12 @@
 """Turns CI's evidence, or a command, into what to repair: one plan for each project."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from bot.checks.failed import NOT_ON_BASE, FailedStep, failed_step
+from bot.checks.files import Files
 from bot.github import evidence
 from bot.github.evidence import Failure, Locator
 from bot.github.payloads import CheckRun, ReviewComment, WorkflowRun
@@ -14,8 +17,11 @@ from bot.repairs.carrying import Refused, moved
 from bot.repairs.targeted import MOST_TARGETS
 from bot.reviews.commands import LONGEST_HINT, without_commands
 from index.errors import SargamError
-from worker.contract.project import Project, RepositorySettings
+from worker.contract.check import PROJECT_TESTS, Check
+from worker.contract.project import Needs, Project, RepositorySettings
 from worker.contract.request import Place, Request
+
+_MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt", "package.json", "go.mod", "Cargo.toml")
 
 
 @dataclass(frozen=True)
@@ -28,29 +34,56 @@ class Plan:
     targets: tuple[str, ...] = ()
     at: Place | None = None
     message: str = ""
+    checks: tuple[Check, ...] = ()
+    left_alone: tuple[str, ...] = ()
+    """A sentence for each failed step that is not repaired."""
+
+    @property
+    def subjects(self) -> set[str]:
+        """What a run of it deals with."""
+        others = [check.shown.partition("[")[0] for check in self.checks if check != PROJECT_TESTS]
+        unnamed = others and PROJECT_TESTS in self.checks and not self.targets
+        return {*self.targets, *others, *(["the tests"] if unnamed else [])}
 
 
 def failures_of(desk: PullDesk, task: CiFailed) -> list[Failure]:
-    """Those that are, or may be, failing tests."""
+    """Those that may be repaired. A workflow run brings the commit's other failed runs, so that one patch mends all."""
     remote = desk.remote
     if task.kind == "run":
         run = WorkflowRun.model_validate(remote.api.get(f"{remote.path}/actions/runs/{task.source}"))
-        return _of_tests(evidence.of_workflow_run(remote, run))
+        runs = {each.id: each for each in (*evidence.failed_runs(remote, run.head_sha), run)}
+        return _repairable([failure for each in runs.values() for failure in evidence.of_workflow_run(remote, each)])
     if task.kind == "check":
         check = CheckRun.model_validate(remote.api.get(f"{remote.path}/check-runs/{task.source}"))
-        return _of_tests([evidence.of_check(remote, check)])
-    return _of_tests([evidence.of_status(task.source)])
+        return _repairable([evidence.of_check(remote, check)])
+    return _repairable([evidence.of_status(task.source)])
 
 
 def for_failures(desk: PullDesk, settings: RepositorySettings, failures: Sequence[Failure]) -> list[Plan]:
-    """A matrix fails the same tests many times over, and makes one plan."""
-    plans: dict[str, Plan] = {}
+    """A matrix fails the same checks many times over, and makes one plan. Raises if every step is left alone."""
+    plans, left_alone = dict[str, Plan](), list[str]()
+    # The base branch alone says what may run, so that a pull request cannot choose its own commands.
+    files = Files(lambda path: desk.mirror.read(desk.base_tip, path))
     for failure in sorted(failures, key=lambda failure: not failure.tests):
+        step = failed_step(files, failure)
+        if failure.step and step.reason and (step.deploys or not _of_tests(failure)):
+            known = step.reason != NOT_ON_BASE or files.text(failure.path)
+            left_alone += [f'"{failure.step}" in "{failure.job}" is left alone: {step.reason}.'] if known else []
+            continue
         commit, base = _tested(desk, failure)
-        for project, targets in _located(desk, settings, failure, Locator(desk.mirror.paths(commit))):
+        tests_failed = bool(failure.tests or step.runs_tests or (step.reason and failure.may_be_tests))
+        for project, targets in _located(desk, settings, failure, step, desk.mirror.paths(commit)):
             plan = plans.get(project.folder, Plan(project, commit, base, settings.budget or Request.budget))
-            plans[project.folder] = replace(plan, targets=tuple(sorted({*plan.targets, *targets})[:MOST_TARGETS]))
-    return list(plans.values())
+            plans[project.folder] = replace(
+                plan,
+                project=_as_in_ci(plan.project, step, installs=not desk.service.settings.environment),
+                targets=tuple(sorted({*plan.targets, *targets})[:MOST_TARGETS]),
+                checks=tuple(dict.fromkeys([*plan.checks, *step.checks, *[PROJECT_TESTS] * tests_failed])),
+            )
+    left_alone = list(dict.fromkeys(left_alone))
+    if left_alone and not plans:
+        raise Refused("\n".join(left_alone))
+    return [replace(plan, left_alone=tuple(left_alone)) for plan in plans.values()]
 
 
 def for_ask(desk: PullDesk, settings: RepositorySettings, ask: Ask) -> list[Plan]:
@@ -66,13 +99,20 @@ def for_ask(desk: PullDesk, settings: RepositorySettings, ask: Ask) -> list[Plan
             if each.id <= ask.comment.id and each.author_type != "Bot"
         ]
         message = " ".join(filter(None, [*words, message]))[-LONGEST_HINT:]
-    failures = _of_tests(evidence.of_head(desk.remote, desk.pull.head, desk.service.app.id))
-    plans = for_failures(desk, settings, failures or [Failure("", frozenset(), may_be_tests=True)])
+    plans = []
+    with suppress(Refused):
+        plans = for_failures(
+            desk, settings, _repairable(evidence.of_head(desk.remote, desk.pull.head, desk.service.app.id))
+        )
+    plans = plans or for_failures(desk, settings, [Failure("", frozenset(), may_be_tests=True)])
+    if at or message:
+        # A change that someone asks for is judged by the tests.
+        plans = [replace(plan, checks=tuple(dict.fromkeys([*plan.checks, PROJECT_TESTS]))) for plan in plans]
     if at is None:
         return [replace(plan, message=message) for plan in plans]
     project = (_touched(settings, [at.path]) or [settings.default])[0]
     same = (plan for plan in plans if plan.project.folder == project.folder)
-    plan = next(same, replace(plans[0], project=project, targets=()))
+    plan = next(same, replace(plans[0], project=project, targets=(), checks=()))
     return [replace(plan, at=moved(desk.mirror, at, desk.pull.head, plan.commit), message=message)]
 
 
@@ -84,8 +124,20 @@ def place_of(desk: PullDesk, comment: ReviewComment) -> Place:
     return moved(desk.mirror, place, comment.commit_id, desk.pull.head)
 
 
-def _of_tests(failures: list[Failure]) -> list[Failure]:
-    return [failure for failure in failures if failure.tests or failure.may_be_tests]
+def _repairable(failures: list[Failure]) -> list[Failure]:
+    return [failure for failure in failures if failure.step or _of_tests(failure)]
+
+
+def _of_tests(failure: Failure) -> bool:
+    return bool(failure.tests or failure.may_be_tests)
+
+
+def _as_in_ci(project: Project, step: FailedStep, installs: bool) -> Project:
+    """CI's own test command may need plugins, so it serves only where set-up `installs` what CI did."""
+    project = replace(project, needs=Needs.of_all([project.needs, step.needs]))
+    if project.test or project.setup or not installs or not step.tests or step.tests.folder != project.folder:
+        return project
+    return replace(project, test=step.tests.command, variables={**step.tests.variables, **project.variables})
 
 
 def _tested(desk: PullDesk, failure: Failure) -> tuple[str, str]:
@@ -100,16 +152,20 @@ def _tested(desk: PullDesk, failure: Failure) -> tuple[str, str]:
 
 
 def _located(
-    desk: PullDesk, settings: RepositorySettings, failure: Failure, locator: Locator
+    desk: PullDesk, settings: RepositorySettings, failure: Failure, step: FailedStep, paths: list[str]
 ) -> Iterator[tuple[Project, set[str]]]:
     """The job's own project; in a monorepo that does not map the job, those that hold its tests or were changed."""
+    locator = Locator(paths)
 
     def targets(project: Project) -> set[str]:
         return {node for name in failure.tests if (node := locator.node(name, project.folder))}
 
     mapped = settings.project_for_job(failure.job)
     projects = [mapped]
-    if settings.projects and replace(mapped, job_python="") == settings.default:
+    unmapped = replace(mapped, job_python="") == settings.default
+    if unmapped and step.folder != "." and any(f"{step.folder}/{name}" in paths for name in _MANIFESTS):
+        projects = [settings.project_at(step.folder)]
+    elif unmapped and settings.projects:
         fork_point = desk.mirror.merge_base(desk.pull.head, desk.base_tip) or desk.base_tip
         touched = _touched(settings, desk.mirror.changed(fork_point, desk.pull.head))
         projects = list(filter(targets, touched)) or list(filter(targets, settings.projects)) or touched or projects

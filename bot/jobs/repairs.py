@@ -113,7 +113,7 @@ def _answered(desk: PullDesk, plan: Plan) -> bool:
     earlier = desk.ledger.runs(head=desk.pull.head, folder=plan.project.folder)
     finished = [run for run in earlier if run.outcome not in UNFINISHED]
     dealt_with = {test.partition("[")[0] for run in finished for test in run.tests}
-    return bool(finished) and dealt_with.issuperset(plan.targets)
+    return bool(finished) and dealt_with.issuperset(plan.subjects)
 
 
 def _plan_for_ask(desk: PullDesk, ask: Ask | None, head: str) -> list[Plan]:

@@ -306,9 +306,16 @@ class Pull:
         self.push(files, "Apply suggestions from code review")
 
     def fail_actions(
-        self, jobs: dict[str, str | None], artifacts: dict[str, Files] | None = None, event: str = "pull_request"
+        self,
+        jobs: dict[str, str | None],
+        artifacts: dict[str, Files] | None = None,
+        event: str = "pull_request",
+        steps: dict[str, str] | None = None,
     ) -> None:
-        """Fails a workflow run whose jobs printed these texts (None: the log has expired), with all three events."""
+        """Fails a workflow run whose jobs printed these texts (None: the log has expired), with all three events.
+
+        `steps` names the step at which a job of `.github/workflows/ci.yml` failed, such as `Run ruff check .`.
+        """
         repository, storage = self.repository, self.repository.hub.storage
         base = repository.git("rev-parse", "main")
         if event == "pull_request":
@@ -320,6 +327,8 @@ class Pull:
         run = self._failed_run(new_id(), event)
         repository.jobs[run["id"]] = [{"id": new_id(), "name": name, "conclusion": "failure"} for name in jobs]
         for job, text in zip(repository.jobs[run["id"]], jobs.values(), strict=True):
+            if step := (steps or {}).get(job["name"]):
+                job["steps"] = [{"name": step, "number": 2, "status": "completed", "conclusion": "failure"}]
             if text is not None:
                 storage[job["id"]] = actions_log(checkout + text)
             self.fail_check(job["name"], app=ACTIONS, check=job["id"])
@@ -335,6 +344,7 @@ class Pull:
         self.repository.runs[run] = {
             "id": run,
             "name": "CI",
+            "path": ".github/workflows/ci.yml",
             "run_attempt": 1,
             "event": event,
             "status": "completed",

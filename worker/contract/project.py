@@ -22,6 +22,28 @@ _SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?\[~#\n]|^(\w+=|[!.{] |(cd|exec|export) 
 
 
 @dataclass(frozen=True)
+class Needs:
+    """What CI installs for its checks, which the project's packaging files alone may not tell."""
+
+    packages: frozenset[str] = frozenset()
+    """Requirements, such as `flake8-bugbear>=24`."""
+    files: frozenset[str] = frozenset()
+    """Requirements files, relative to the checkout."""
+    groups: frozenset[str] = frozenset()
+    """Extras and dependency groups."""
+    tools: frozenset[str] = frozenset()
+    """The checkers' own packages, with `==` and the version that CI used where that is known."""
+
+    @classmethod
+    def of_all(cls, several: Iterable[Needs]) -> Self:
+        return cls(*(frozenset().union(*sets) for sets in zip(*(vars(each).values() for each in several), strict=True)))
+
+    @property
+    def hooks(self) -> bool:
+        return any(tool.partition("==")[0] == "pre-commit" for tool in self.tools)
+
+
+@dataclass(frozen=True)
 class Project:
     folder: str = "."
     """Where commands run, relative to the checkout."""
@@ -45,6 +67,7 @@ class Project:
     """The version in the failed CI job's name. It is used if the project allows it and the host has it."""
     jobs: tuple[str, ...] = ()
     """Glob patterns of the CI jobs that test this project."""
+    needs: Needs = Needs()
 
 
 def parse_toml(name: str, content: bytes) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from uv import find_uv_bin
 
 from index.errors import SargamError
 from worker.contract.request import Request
+from worker.runners.checkers.hooks import SETTINGS as HOOKS
 from worker.sandbox.bubblewrap import SYSTEM_PATH, Mount
 from worker.sandbox.folders import scratch_folder
 from worker.sandbox.process import Process
@@ -76,6 +77,7 @@ def build(
                 os.chown(files, sandbox.user, -1)
             inside = sandbox.inside(folder)
             job = {"files": str(files), "root": str(sandbox.root(folder)), "uv": find_uv_bin()}
+            job["hooks"] = HOOKS if sources.project.needs.hooks else ""
             publish(folder, "job.json", json.dumps({**job, "tag": sources.tag(), "steps": recipe.steps}).encode())
             publish(folder, "authority.pem", proxy.authority)
             publish(folder, "constraints.txt", recipe.constraints.encode())

@@ -55,6 +55,7 @@ def prepare(checkout: Path, request: Request, cache: Path, registries: Registrie
         raise NeedsApproval("this fork changes the files that set-up runs; a writer can allow it with `/sargam fix`")
     if not shared and head is Head.APPROVED_FORK:
         registries = registries.without_credentials()
+    registries = registries.with_hooks(base.hook_repositories())
     sources = base if shared else theirs
     try:
         python, recipe = choose_python(sources), write_recipe(sources)

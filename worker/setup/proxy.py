@@ -29,6 +29,11 @@ _ASKED = ("Accept", "Accept-Encoding", "Authorization", "Content-Encoding", "Con
 _ANSWERED = ("Accept-Ranges", "Content-Encoding", "Content-Length", "Content-Range", "Content-Type")
 # Servers differ in what they decode, and any of these could lead out of the paths that credentials are for.
 _AMBIGUOUS = re.compile(r"/\.\.(?![\w-])|[\\\x00-\x1f]|%(2e|2f|5c)", re.IGNORECASE)
+_FETCH = re.compile(r"/(info/refs|git-upload-pack)$")
+
+
+def _repository(url: str) -> str:
+    return _FETCH.sub("", url).removesuffix(".git").lower()
 
 
 class Proxy(ThreadingUnixStreamServer):
@@ -41,7 +46,8 @@ class Proxy(ThreadingUnixStreamServer):
         self.registries = registries
         self.trouble = ""
         """The latest refusal or failure, with its remedy. It explains a failed set-up better than the installer can."""
-        self.authority, self.tls = certify(address.origin[1] for address in registries.reachable)
+        self.authority, self.tls = certify(address.origin[1] for address in (*registries.reachable, *registries.hooks))
+        self.hooks = {_repository(address.url) for address in registries.hooks}
         self._connections = threading.Semaphore(_MOST_CONNECTIONS)
         trust = ssl.create_default_context()
         try:
@@ -101,6 +107,11 @@ class _Handler(BaseHTTPRequestHandler):
         parts = re.fullmatch(r"(https?://[^/?#@]+)(/[^?#]*)(\?[^#]*)?", self.tunnel + self.path)
         if not parts or not (listed := self._listed(parts[1])) or _AMBIGUOUS.search(unquote(parts[2])):
             return self.send_error(403)
+        repository = _repository(parts[1].removesuffix(":443") + parts[2])
+        is_hook = repository in self.server.hooks and _FETCH.search(parts[2])
+        if not is_hook and not set(listed) & set(self.server.registries.reachable):
+            self._refuse(listed[0].url.split("/")[2])
+            return self.send_error(403)
         size = int(self.headers.get("Content-Length", 0))
         if not 0 <= size <= _LARGEST_REQUEST or (self.command == "POST" and not parts[2].endswith("/git-upload-pack")):
             return self.send_error(405)
@@ -123,6 +134,9 @@ class _Handler(BaseHTTPRequestHandler):
             remedy = "SARGAM_CA_BUNDLE" if "CERTIFICATE" in str(error) else "its address and SARGAM_PROXY"
             self.server.trouble = f"{site} could not be reached ({type(error).__name__}), so check {remedy}"
             return self.send_error(502)
+        if is_hook and answer.headers.get("Location", "").startswith(f"{site}/"):
+            # The repository has been renamed.
+            self.server.hooks.add(_repository(answer.headers["Location"].partition("?")[0]))
         if answer.status in (401, 403, 407):
             self.server.trouble = (
                 f"{site} answered {answer.status} to a request with{'' if owners else 'out'} credentials"
@@ -137,11 +151,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _listed(self, site: str) -> list[Address]:
         wanted = Address.parse(site)
-        listed = [address for address in self.server.registries.reachable if address.origin == wanted.origin]
+        registries = self.server.registries
+        listed = [address for address in (*registries.reachable, *registries.hooks) if address.origin == wanted.origin]
         if not listed:
-            name = wanted.url.removesuffix(":443")[:200]
-            self.server.trouble = f"set-up may not reach {name} unless the operator adds it to SARGAM_SETUP_HOSTS"
+            self._refuse(wanted.url.removesuffix(":443"))
         return listed
+
+    def _refuse(self, name: str) -> None:
+        self.server.trouble = f"set-up may not reach {name[:200]} unless the operator adds it to SARGAM_SETUP_HOSTS"
 
     def _relay(self, answer: urllib3.BaseHTTPResponse) -> None:
         """A redirect goes back to the client, and so through the same checks. An error page may quote our request."""

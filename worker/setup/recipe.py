@@ -39,7 +39,7 @@ class Recipe:
 def write_recipe(sources: Sources) -> Recipe:
     project = sources.project
     if project.setup:
-        return Recipe((((*_INSTALL, "pip"),), *((command,) for command in project.setup)))
+        return Recipe((((*_INSTALL, "pip"),), *((command,) for command in project.setup), *_checkers(project)))
     manifest = sources.toml("pyproject.toml")
     if _locked_by_uv(sources):
         recipe = Recipe(_uv(project, manifest))
@@ -47,7 +47,23 @@ def write_recipe(sources: Sources) -> Recipe:
         recipe = _poetry(sources, manifest)
     else:
         recipe = Recipe(tuple(_pip(sources, manifest)))
-    return Recipe((*recipe.steps, *_pytest(sources, manifest)), recipe.constraints)
+    steps = (*recipe.steps, *_as_ci_does(sources), *_pytest(sources, manifest), *_checkers(project))
+    return Recipe(steps, recipe.constraints)
+
+
+def _as_ci_does(sources: Sources) -> Iterator[Step]:
+    """Some of it may serve only CI's other steps, so a failure is left for the checks to name."""
+    needs, folder = sources.project.needs, sources.project.folder
+    files = filter(sources.has, (posixpath.relpath(path, folder) for path in sorted(needs.files)))
+    wanted = [("-r", f"./{name}", *_own_index(sources, name)) for name in files]
+    for words in (*wanted, *((package,) for package in sorted(needs.packages))):
+        yield ((*_INSTALL, *words), ("true",))
+
+
+def _checkers(project: Project) -> Iterator[Step]:
+    """A pinned one comes last, and so wins over the same tool from a job whose log gave no version."""
+    for tool in sorted(project.needs.tools):
+        yield ((*_INSTALL, tool), (*_INSTALL, tool.partition("==")[0]), ("true",))
 
 
 def _for_tests(names: Iterable[str], project: Project) -> list[str]:
@@ -55,10 +71,11 @@ def _for_tests(names: Iterable[str], project: Project) -> list[str]:
     words = {name: set(re.split(r"[-_./]", name.lower())) - _FILLER for name in names}
     has_testing = any(each and each <= _TESTING for each in words.values())
     wanted = _TESTING | (set() if has_testing else _DEVELOPING)
-    if project.checks or project.format:
+    needs = project.needs
+    if project.checks or project.format or needs.tools:
         wanted |= _DEVELOPING | _CHECKING
     return [name for name, each in words.items() if each <= _ALWAYS] + [
-        name for name, each in words.items() if each and each <= wanted
+        name for name, each in words.items() if (each and each <= wanted) or name in needs.groups
     ]
 
 

@@ -2,12 +2,14 @@
 
 import base64
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
 PYPI = "https://pypi.org/simple"
+PUBLIC_FORGES = ("github.com", "gitlab.com", "codeberg.org", "bitbucket.org")
 _CUT = re.compile(r"[/?#].*@|,https?:")
 """Punctuation in a password ends the host early, and would leave the rest of it in the URL."""
 
@@ -57,6 +59,8 @@ class Registries:
     """Searched before the index, in order."""
     hosts: tuple[Address, ...] = ()
     """Whatever else set-up may download from."""
+    hooks: tuple[Address, ...] = ()
+    """Public git repositories that set-up may fetch. The rest of their hosts stays out of reach."""
     proxy: Address | None = None
     no_proxy: str = ""
     """Hosts reached without the proxy, written as in `NO_PROXY`."""
@@ -67,6 +71,10 @@ class Registries:
     def reachable(self) -> tuple[Address, ...]:
         files = [Address.parse("files.pythonhosted.org")] if self.index.url == PYPI else []
         return (*self.private, self.index, *self.hosts, *files)
+
+    def with_hooks(self, urls: Iterable[str]) -> Self:
+        """Only on the public forges, so that a repository's settings open no host of the operator's network."""
+        return replace(self, hooks=tuple(Address.parse(url) for url in urls if url.split("/")[2] in PUBLIC_FORGES))
 
     def without_credentials(self) -> Self:
         return replace(

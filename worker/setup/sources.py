@@ -11,6 +11,7 @@ from typing import Any
 from index.errors import SargamError
 from index.git import GitError, git, git_bytes
 from worker.contract.project import Project, parse_toml
+from worker.runners.checkers.hooks import SETTINGS as HOOKS
 
 _LARGEST_FILE = 16 * 2**20
 _MOST_FILES = 500
@@ -48,10 +49,16 @@ class Sources:
         names = (path.removeprefix(f"{self.project.folder}/") for path in self._inside())
         return [name for name in names if name.count("/") < 2 and re.search(r"requirements.*\.(txt|in|pip)$", name)]
 
+    def hook_repositories(self) -> list[str]:
+        """The URLs in pre-commit's settings, if CI runs it."""
+        text = self.text(self.upwards[-1] + HOOKS) if self.project.needs.hooks else ""
+        return re.findall(r"""(?m)^[ -]*repo: *["']?(https?://[\w.:-]+/[\w./-]+)""", text)
+
     def fingerprint(self) -> str:
         """Covers the descriptions of the project, what they refer to, and what an install compiles or records."""
         known = [up + name for up in self.upwards for name in _DESCRIPTIONS] + [*_BUILD_SCRIPTS]
         pending = {self._path(name) for name in (*known, *self.requirement_files())}
+        pending |= self.project.needs.files | ({HOOKS} if self.project.needs.hooks else set())
         for command in self.project.setup:
             pending |= self._mentioned(" ".join(command).replace("make", "Makefile"), self.project.folder, True)
         found: set[str] = set()

@@ -131,6 +131,8 @@ def main() -> None:
     run(["uv", "venv", "--quiet", "--no-project", "--no-config", "--python", sys.executable, str(venv)])
     for step in JOB["steps"]:
         run(*step)
+    if JOB["hooks"]:
+        run(["python", "-I", str(HERE / "install_hooks.py"), str(ROOT / JOB["hooks"]), str(FILES / "hooks")])
     packages = next(venv.glob("lib/python3*/site-packages"))
     make_editable(packages, original)
     relocate(packages, keep_built(original))

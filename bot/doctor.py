@@ -6,12 +6,14 @@ import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import starmap
 from pathlib import Path
 
 lazy import torch
 
+from bot.checks.configured import declared_checks
+from bot.checks.files import Files
 from bot.github import diagnosis as github
 from bot.jobs.settings import ServiceSettings
 from bot.setup import SetupSettings
@@ -19,7 +21,7 @@ from index.database import open_database
 from index.errors import SargamError
 from index.git import git
 from worker.contract.check import Command
-from worker.contract.project import RepositorySettings
+from worker.contract.project import Needs, RepositorySettings
 from worker.contract.request import Request
 from worker.models.generator.prompt import Prompt
 from worker.models.host import Models
@@ -37,7 +39,7 @@ Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Observation:
     subject: str
     good: bool
     text: str
@@ -45,18 +47,18 @@ class Finding:
     output: str = ""
 
 
-def examine_machine(settings: ServiceSettings, progress: Progress) -> Iterator[Finding]:
-    def examine(subject: str, check: Callable[[ServiceSettings], str]) -> Finding:
+def examine_machine(settings: ServiceSettings, progress: Progress) -> Iterator[Observation]:
+    def examine(subject: str, check: Callable[[ServiceSettings], str]) -> Observation:
         progress(f"Checking the {subject}")
         try:
-            return Finding(subject, True, check(settings))
+            return Observation(subject, True, check(settings))
         except SargamError as error:
-            return Finding(subject, False, str(error))
+            return Observation(subject, False, str(error))
 
     checks = {"sandbox": _sandbox, "set-up": _installers, "database": _database, "GPU": _gpu, "model": _model}
     yield from starmap(examine, checks.items())
     if not (settings.app_id or settings.private_key or settings.private_key_file or settings.webhook_secret):
-        yield Finding("App", True, "none, which `sargam fix` does not need; `sargam setup` creates one")
+        yield Observation("App", True, "none, which `sargam fix` does not need; `sargam setup` creates one")
         return
     yield (accepted := examine("credentials", github.credentials))
     if accepted.good:
@@ -103,7 +105,7 @@ def _model(settings: SetupSettings) -> str:
     return f"{settings.model} loaded and answered in {time.monotonic() - began:.0f} s"
 
 
-def examine_project(path: Path, settings: SetupSettings, progress: Progress) -> Iterator[Finding]:
+def examine_project(path: Path, settings: SetupSettings, progress: Progress) -> Iterator[Observation]:
     """At the root of a monorepo, every project is tried."""
     root, registries = repository_root(path), settings.reachable()
     folder = path.resolve().relative_to(root).as_posix()
@@ -111,19 +113,28 @@ def examine_project(path: Path, settings: SetupSettings, progress: Progress) -> 
         own = RepositorySettings.read(lambda name: file.read_bytes() if (file := checkout / name).is_file() else None)
         for project in own.projects if own.projects and folder == "." else [own.project_at(folder)]:
             if not (checkout / project.folder).is_dir():
-                yield Finding("settings", False, f"git would commit nothing in {project.folder}; correct `folder`")
+                yield Observation("settings", False, f"git would commit nothing in {project.folder}; correct `folder`")
                 continue
             source = "no settings" if own == RepositorySettings() else "valid"
-            yield Finding("settings", True, f"{source}; trying the project in {root / project.folder}")
-            request = Request(project, budget=own.budget or Request.budget, progress=progress)
+            yield Observation("settings", True, f"{source}; trying the project in {root / project.folder}")
+            declared = declared_checks(Files.on_disk(checkout), project)
+            for each in declared:
+                yield Observation("found", True, f"`{each.found.check.shown}`, in {each.source}")
+            project = replace(project, needs=Needs.of_all(each.needs for each in declared))
+            checks = tuple(each.found.check for each in declared)
+            request = Request(project, checks, budget=own.budget or Request.budget, progress=progress)
             began = time.monotonic()
             with ExitStack() as stack:
                 try:
                     environment = stack.enter_context(prepare(checkout, request, cache, registries, Head.OWN))
                 except SargamError as error:
-                    yield Finding("set-up", False, str(error), error.output if isinstance(error, SetupFailed) else "")
+                    yield Observation(
+                        "set-up", False, str(error), error.output if isinstance(error, SetupFailed) else ""
+                    )
                     continue
-                yield Finding("set-up", True, f"Python {environment.python.version}, {time.monotonic() - began:.0f} s")
+                yield Observation(
+                    "set-up", True, f"Python {environment.python.version}, {time.monotonic() - began:.0f} s"
+                )
                 request = environment.applied_to(request)
                 yield from _try_commands(stack.enter_context(open_sandbox(checkout, request)), request)
 
@@ -147,19 +158,19 @@ def _as_if_committed(root: Path) -> Iterator[Path]:
         yield clone
 
 
-def _try_commands(sandbox: Sandbox, request: Request) -> Iterator[Finding]:
+def _try_commands(sandbox: Sandbox, request: Request) -> Iterator[Observation]:
     project = request.project
 
-    def attempt(subject: str, shown: str, command: Command, remedy: str, services: bool = True) -> Finding:
+    def attempt(subject: str, shown: str, command: Command, remedy: str, services: bool = True) -> Observation:
         request.progress(f"Running {shown}")
         process = sandbox.start(command, services=services)
         status = finish(process, time.monotonic() + request.budget, lambda: None)
         if status == 0:
-            return Finding(subject, True, shown)
+            return Observation(subject, True, shown)
         if status == 127:
             remedy = "install it with the project's development dependencies, or in `setup`"
         ending = f"did not end in {request.budget:g} s" if status is None else f"ended with status {status}"
-        return Finding(subject, False, f"{shown} {ending}; {remedy}", process.output)
+        return Observation(subject, False, f"{shown} {ending}; {remedy}", process.output)
 
     if project.services:
         remedy = "each must return once its service is ready, need no root, and write only to /tmp or the checkout"
@@ -175,27 +186,27 @@ def _try_commands(sandbox: Sandbox, request: Request) -> Iterator[Finding]:
         yield attempt("check", _shown(check), check, "until it passes, it cannot hold back a fix, so correct it")
 
 
-def _tests(sandbox: Sandbox, request: Request) -> Finding:
+def _tests(sandbox: Sandbox, request: Request) -> Observation:
     command = request.project.test
     request.progress(f"Running {_shown(command)}")
     run = run_fresh(sandbox, command, {}, request.budget, lambda: None)
     try:
         check_tests_ran(run, command)
     except SargamError as error:
-        return Finding("tests", False, f"{str(error).partition('; ')[0]}; correct `test` or `setup`", run.output)
+        return Observation("tests", False, f"{str(error).partition('; ')[0]}; correct `test` or `setup`", run.output)
     failed = [run.results[test] for test in run.failed if run.results[test].kind != "Stopped"]
     text = f"{_shown(command)}: {len(run.passed)} passed"
     if failed:
         remedy = "if they pass in CI, give them what they lack with `setup`, `services` or `variables`"
         causes = "\n".join(f"{result.test}: {' '.join(result.message.split())}" for result in failed)
         extent = "" if run.complete else f" in the first {request.budget:g} s"
-        return Finding("tests", False, f"{text} and {len(failed)} failed{extent}; {remedy}", causes)
+        return Observation("tests", False, f"{text} and {len(failed)} failed{extent}; {remedy}", causes)
     if not run.complete:
         advice = "a fix is checked by the failing and affected tests alone, unless you raise `budget`"
-        return Finding("tests", bool(run.passed), f"{text} before the {request.budget:g} s ran out; {advice}")
+        return Observation("tests", bool(run.passed), f"{text} before the {request.budget:g} s ran out; {advice}")
     if run.status:
-        return Finding("tests", False, f"{text}, yet it ended with status {run.status}; correct `test`", run.output)
-    return Finding("tests", True, f"{text} in {run.seconds:.1f} s")
+        return Observation("tests", False, f"{text}, yet it ended with status {run.status}; correct `test`", run.output)
+    return Observation("tests", True, f"{text} in {run.seconds:.1f} s")
 
 
 def _shown(command: Command) -> str:
