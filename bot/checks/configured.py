@@ -48,6 +48,11 @@ def configured_checks(
     return tuple({(each.command, each.folder): each for each in (*own, *checks)}.values())[:MOST_CHECKS]
 
 
+def with_tests(checks: tuple[Check, ...], project: Project) -> tuple[Check, ...]:
+    """A request with no checks runs the tests anyway."""
+    return (*checks, project.tests) if checks else ()
+
+
 def declared_checks(files: Files, project: Project) -> list[Configured]:
     """What CI and pre-commit run. Only where they say nothing do package scripts and tools' settings count."""
     found, folder = list[Configured](), project.folder

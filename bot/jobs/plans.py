@@ -17,7 +17,7 @@ from bot.repairs.carrying import Refused, moved
 from bot.repairs.targeted import MOST_TARGETS
 from bot.reviews.commands import LONGEST_HINT, without_commands
 from index.errors import SargamError
-from worker.contract.check import PROJECT_TESTS, Check
+from worker.contract.check import Check
 from worker.contract.project import Needs, Project, RepositorySettings
 from worker.contract.request import Place, Request
 
@@ -41,8 +41,8 @@ class Plan:
     @property
     def subjects(self) -> set[str]:
         """What a run of it deals with."""
-        others = [check.shown.partition("[")[0] for check in self.checks if check != PROJECT_TESTS]
-        unnamed = others and PROJECT_TESTS in self.checks and not self.targets
+        others = [check.shown.partition("[")[0] for check in self.checks if check.kind != "tests"]
+        unnamed = others and self.project.tests in self.checks and not self.targets
         return {*self.targets, *others, *(["the tests"] if unnamed else [])}
 
 
@@ -78,7 +78,7 @@ def for_failures(desk: PullDesk, settings: RepositorySettings, failures: Sequenc
                 plan,
                 project=_as_in_ci(plan.project, step, installs=not desk.service.settings.environment),
                 targets=tuple(sorted({*plan.targets, *targets})[:MOST_TARGETS]),
-                checks=tuple(dict.fromkeys([*plan.checks, *step.checks, *[PROJECT_TESTS] * tests_failed])),
+                checks=tuple(dict.fromkeys([*plan.checks, *step.checks, *[project.tests] * tests_failed])),
             )
     left_alone = list(dict.fromkeys(left_alone))
     if left_alone and not plans:
@@ -107,7 +107,7 @@ def for_ask(desk: PullDesk, settings: RepositorySettings, ask: Ask) -> list[Plan
     plans = plans or for_failures(desk, settings, [Failure("", frozenset(), may_be_tests=True)])
     if at or message:
         # A change that someone asks for is judged by the tests.
-        plans = [replace(plan, checks=tuple(dict.fromkeys([*plan.checks, PROJECT_TESTS]))) for plan in plans]
+        plans = [replace(plan, checks=tuple(dict.fromkeys([*plan.checks, plan.project.tests]))) for plan in plans]
     if at is None:
         return [replace(plan, message=message) for plan in plans]
     project = (_touched(settings, [at.path]) or [settings.default])[0]

@@ -36,10 +36,6 @@ class Check:
         return typed if self.folder == "." else f"cd {shlex.quote(self.folder)} && {typed}"
 
 
-PROJECT_TESTS = Check((), "tests")
-"""Among a request's checks: the project's own tests, whatever their command turns out to be."""
-
-
 @dataclass(frozen=True)
 class Finding:
     """One complaint of a formatter, linter, type checker or generator."""

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from index.errors import SargamError
-from worker.contract.check import Command
+from worker.contract.check import Check, Command
 
 SETTINGS_FILE = ".github/sargam.toml"
 
@@ -67,7 +67,12 @@ class Project:
     """The version in the failed CI job's name. It is used if the project allows it and the host has it."""
     jobs: tuple[str, ...] = ()
     """Glob patterns of the CI jobs that test this project."""
-    needs: Needs = Needs()
+    needs: Needs = field(default_factory=Needs)
+
+    @property
+    def tests(self) -> Check:
+        """Stands for the project's tests among a request's checks, whatever their command turns out to be."""
+        return Check((), "tests", self.folder)
 
 
 def parse_toml(name: str, content: bytes) -> dict[str, Any]:
