@@ -232,7 +232,7 @@ def _as_one(text: str, scope: Scope, inner: Iterable[Call], obstacle: str) -> Ca
     if checkers and re.search(r"\bexit 1\b|^test |^\[", text):
         roles.add("check")
     order: tuple[Role, ...] = ("deploy", "check", "install", "unknown")
-    role = next((role for role in order if role in roles), "idle")
+    role: Role = next((role for role in order if role in roles), "idle")
     kind = "tests" if "tests" in kinds else kinds.pop() if len(kinds) == 1 else None
     certain = all(call.certain for call in calls) and "install" not in roles
     return Call(role, text, scope, kind, checkers, certain, needs, obstacle)

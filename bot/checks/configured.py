@@ -113,7 +113,7 @@ def _of_settings(files: Files, folder: str) -> Iterator[Configured]:
     ruff, ruff_file = table(tools, "ruff"), "pyproject.toml"
     for name in ("ruff.toml", ".ruff.toml"):
         ruff, ruff_file = (own, name) if (own := files.toml(f"{folder}/{name}")) else (ruff, ruff_file)
-    sections = {name: ("pyproject.toml", table(tools, name)) for name in ("black", "isort", "mypy") if name in tools}
+    sections = {name: ("pyproject.toml", table(tools, name)) for name in tools if name != "flake8"}
     for name in ("tox.ini", "setup.cfg", ".flake8", ".isort.cfg", ".mypy.ini", "mypy.ini"):
         sections |= {title: (name, values) for title, values in files.ini(f"{folder}/{name}").items()}
     chosen = {

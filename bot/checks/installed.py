@@ -18,7 +18,7 @@ def as_installed(several: Iterable[Found], root: Path, variables: Mapping[str, s
 def _as_installed(found: Found, root: Path, variables: Mapping[str, str]) -> Check | None:
     """With the tool's path, where that lies in an environment of the project's which is not active."""
     check, search = found.check, variables.get("PATH", os.defpath)
-    around = [root / folder for folder in (check.folder, *PurePosixPath(check.folder).parents)]
+    around = [root / check.folder, *(root / folder for folder in PurePosixPath(check.folder).parents)]
 
     def is_there(line: Line) -> bool:
         if line.launcher == ("npx",):

@@ -1,5 +1,6 @@
 """Looks up what a task runs: a package or shell script, a recipe, or a task of Hatch, PDM, poe or pixi."""
 
+import itertools
 import posixpath
 import re
 import shlex
@@ -8,13 +9,14 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
-from bot.checks.expressions import LONGEST_TEXT, UNKNOWN, as_text
+from bot.checks.expressions import UNKNOWN, as_text
 from bot.checks.files import Files, listed, table
 from bot.checks.programs import Line
 from bot.checks.shell import unquoted
 
 _MAKE_VARIABLE = re.compile(r"\$\$|\$\(([^()]*)\)|\$\{([^{}]*)\}|\$[@<^*?]|\{\{([^{}]*)\}\}")
 _DEEPEST = 8
+_MOST_EXPANSIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -101,11 +103,9 @@ def recipe(line: Line, files: Files, folder: str, variables: Mapping[str, str]) 
             unset = "" if re.fullmatch(r"\w+", name) and not re.search(r"(?m)^-?include|^set ", source) else UNKNOWN
             return "$" if found[0] == "$$" else expanded(values[name], depth + 1) if name in values else unset
 
-        if depth > _DEEPEST or (spent.append(len(text)) or sum(spent[-1000:]) > LONGEST_TEXT or len(spent) > 1000):
-            return UNKNOWN
-        return _MAKE_VARIABLE.sub(value, text)
+        return _MAKE_VARIABLE.sub(value, text) if depth <= _DEEPEST and next(count) < _MOST_EXPANSIONS else UNKNOWN
 
-    source, spent = text, list[int]()
+    source, count = text, itertools.count()
     rules: dict[str, tuple[list[str], str]] = {}
     for targets, needed, body in re.findall(r"(?m)^@?([\w][^:=\n#]*)::?(?!=)(.*)((?:\n(?:[ \t#].*)?)*)", text):
         for target in targets.split()[: 1 if line.program == "just" else None]:

@@ -96,8 +96,8 @@ def test_junit_reports_are_read_and_broken_ones_passed_over(github, hosted, remo
     pull = hosted.open_pull({"a": "b"})
     reports = {"../../broken.xml": "<testsuite", "other.xml": "<coverage/>", "deep/junit.xml": JUNIT}
     pull.fail_actions({"test": None, "lint": "Found 1 error."}, {"test-results": reports, "wheels": {"x.xml": "!"}})
-    [failure] = evidence.of_head(remote, pull.head, github.app["id"])
-    assert failure.job == "test"
+    failure, lint = evidence.of_head(remote, pull.head, github.app["id"])
+    assert (failure.job, lint.tests) == ("test", frozenset())
     assert nodes(failure) == {"tests/test_a.py::TestA::test_x", "tests/unit/test_b.py"}
     assert not list(evidence.named_in_archive(b"not a zip"))
     assert not github.violations

@@ -95,3 +95,20 @@ def test_the_operators_proxy_is_used_unless_the_host_is_exempt(start, stack, pri
     relayed = [(path, headers["Proxy-Authorization"]) for _, path, headers in upstream.requests]
     assert relayed == ([] if no_proxy else [(f"{private.url}/x/", CREDENTIALS)])
     assert bool(private.requests) == bool(no_proxy)
+
+
+def test_a_hooks_repository_can_be_fetched_and_the_rest_of_its_host_cannot(start, stack, private):
+    forge = stack.enter_context(Index())
+    proxy, ask = start(private.url, hooks=(Address.parse(f"{forge.site}/team/Hooks.git"),))
+    for path in ("/team/hooks/archive.zip", "/other/hooks/info/refs", "/team/hooks/../x/info/refs"):
+        assert ask(forge.site + path)[0] == 403
+    assert "SARGAM_SETUP_HOSTS" in proxy.trouble
+    assert not forge.requests
+    forge.redirects["git-upload-pack"] = f"{forge.site}/renamed/hooks/git-upload-pack"
+    assert ask(f"{forge.site}/team/hooks/git-upload-pack", "POST")[0] == 302
+    assert ask(f"{forge.site}/renamed/hooks/info/refs?service=git-upload-pack")[0] == 404
+
+
+def test_settings_open_hook_repositories_on_the_public_forges_alone():
+    urls = ["https://github.com/a/b", "https://git.internal/a/b", "https://github.com:8443/a/b"]
+    assert [address.url for address in Registries().with_hooks(urls).hooks] == urls[:1]
