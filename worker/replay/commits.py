@@ -47,6 +47,8 @@ class Commit:
     time: int
     title: str
     base: str = ""
+    follows_test: bool = False
+    """Whether its parent is known to change only tests, which hints at a fix whatever the subject says."""
 
 
 def history(clone: Path) -> Iterator[Commit]:
@@ -75,7 +77,9 @@ def candidates(
 
 def _cases_of(clone: Path, commit: Commit, folder: str, kinds: Collection[Kind]) -> Iterator[Case]:
     head = commit.parents[0]
-    hinted = {kind for kind in kinds if commit.base != head and re.search(SUBJECTS.get(kind, "$^"), commit.title, re.I)}
+    hinted = {kind for kind, subject in SUBJECTS.items() if re.search(subject, commit.title, re.I)}
+    hinted |= {"red-pr", "wide"} if commit.follows_test else set()
+    hinted &= set(kinds) if commit.base != head else set()
     if not hinted and "new-test" not in kinds:
         return
     listing = git(clone, "diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", head, commit.name)
@@ -107,7 +111,7 @@ def _cases_of(clone: Path, commit: Commit, folder: str, kinds: Collection[Kind])
     overlay = tuple(path for path in tests if path in kept)
     if len(sources) == 1 and letters[case.path] == "M" and max(map(Counter.total, _lines(case, clone))) <= _SMALL_FIX:
         case = replace(case, kind="red-pr", paths=sources)
-        if _holding_tests(overlay):
+        if holding_tests(overlay):
             case = replace(case, kind="new-test", base=None, overlay=overlay)
     elif not fits or (sources and tests):
         return
@@ -115,7 +119,7 @@ def _cases_of(clone: Path, commit: Commit, folder: str, kinds: Collection[Kind])
         case = replace(case, kind="stale-test")
     wanted = case.kind in (kinds if case.overlay else hinted)
     if wanted and not all(same_program(path, *case.versions(clone, path)) for path in case.paths):
-        yield replace(case, select=_holding_tests(overlay) or tests_near(clone, case))
+        yield replace(case, select=holding_tests(overlay) or tests_near(clone, case))
 
 
 def _lines(case: Case, clone: Path, path: str = "") -> tuple[Counter[bytes], Counter[bytes]]:
@@ -131,10 +135,10 @@ def tests_near(clone: Path, case: Case) -> tuple[str, ...]:
     stem = PurePosixPath(case.path).stem.strip("_").lower()
     listed = git(clone, "ls-tree", "-r", "-z", "--name-only", case.head).split("\0")
     namesakes = [file for file in listed if stem in PurePosixPath(file).stem.lower()]
-    return _holding_tests((*changed, *namesakes)) or _holding_tests(listed)
+    return holding_tests((*changed, *namesakes)) or holding_tests(listed)
 
 
-def _holding_tests(paths: Iterable[str]) -> tuple[str, ...]:
+def holding_tests(paths: Iterable[str]) -> tuple[str, ...]:
     code = (path for path in dict.fromkeys(paths) if language_of(path) and is_test_path(path))
     return tuple(filter(_HOLDS_TESTS.search, code))[:_MOST_TEST_FILES]
 

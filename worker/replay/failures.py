@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from posixpath import relpath
 
-from worker.contract.project import Command
+from worker.contract.check import Command
 from worker.contract.request import Request
 from worker.contract.results import COMMAND, within
 from worker.replay.case import Case, lay_out

@@ -9,7 +9,9 @@ from contextlib import suppress
 from tree_sitter import Node
 
 from index.languages import PYTHON, language_of
+from index.parsing.meaning import content
 from index.parsing.nodes import parse
+from index.parsing.source import Source
 from index.tokens import spelling
 
 _OPTIONAL = (";", ",", "(", ")", '"', "'")
@@ -23,6 +25,9 @@ def same_program(path: str, one: bytes, other: bytes) -> bool:
 
 def differs_only_in_layout(path: str, one: bytes, other: bytes) -> bool:
     """Or in the order of imports. The words of comments and docstrings must stay."""
+    if language_of(path) is PYTHON:
+        return content(Source(path, one)) == content(Source(path, other))
+    # In other languages `content` overlooks brackets, and so a change of grouping.
     words, others = (set(re.findall(rb"[a-z]{3,}", each.lower())) for each in (one, other))
     return words == others and _program(path, one, sort_imports=True) == _program(path, other, sort_imports=True)
 
@@ -33,7 +38,7 @@ def _program(path: str, source: bytes, sort_imports: bool) -> object:
         return code.split()
     if language is PYTHON:
         with suppress(SyntaxError, ValueError):
-            return _python(source, sort_imports)
+            return _without_docstrings(source)
     elif not (root := parse(code.encode(), language).root_node).has_error:
         imports = [node for node in root.children if sort_imports and node.type.startswith("import")]
         rest = [leaf for node in root.children if node not in imports for leaf in _leaves(node)]
@@ -41,19 +46,15 @@ def _program(path: str, source: bytes, sort_imports: bool) -> object:
     return spelling(code, language)
 
 
-def _python(source: bytes, sort_imports: bool) -> tuple[set[str], str]:
+def _without_docstrings(source: bytes) -> str:
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse(source)
-    imports: set[str] = set()
     for node in ast.walk(tree):
-        for part in [*body] if isinstance(body := getattr(node, "body", None), list) else ():
-            if sort_imports and isinstance(part, ast.Import | ast.ImportFrom):
-                origin = ast.unparse(part).partition("import ")[0]
-                imports |= {f"{getattr(node, 'name', type(node))} {origin}{ast.unparse(each)}" for each in part.names}
-            elif not (isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant)):
-                continue
-            body.remove(part)
-    return imports, ast.dump(tree)
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = (
+                part for part in body if not (isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant))
+            )
+    return ast.dump(tree)
 
 
 def _leaves(node: Node) -> Iterator[bytes]:
