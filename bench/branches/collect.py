@@ -7,7 +7,7 @@ import sys
 import time
 import tomllib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,17 +17,19 @@ from bench.branches.pins import checker_at, node_packages, node_tools
 from bench.branches.rows import LATEST, Row, listing, read_rows
 from bench.cases import PYTEST_OPTIONS, find_clone
 from index.git import GitError, git
+from index.languages import language_of
 from worker.replay.case import Case, read
 from worker.replay.checkers import CHECKERS
-from worker.replay.commits import SUBJECTS, Commit, candidates, history, tests_near
+from worker.replay.commits import SUBJECTS, Commit, candidates, history, holding_tests, tests_near
 from worker.replay.failures import command_for
 from worker.replay.judge import judge
 from worker.sandbox.folders import scratch_folder
+from worker.workspace.copy import is_test_path
 
 PROJECTS = tomllib.loads(Path(__file__).with_name("projects.toml").read_text())
 
 _TRIED = CACHE / "tried.txt"
-_CHECK_SECONDS = 90
+_CHECK_SECONDS = 20
 _MOST_DESELECTED = 8
 _MOST_SETBACKS = 3
 """After this many commits whose check never passes, their environment is taken not to suit them."""
@@ -38,6 +40,7 @@ _MENDS_TESTS = (
     r"fail|brok|\bpass|oops|forgot|typo",
 )
 _NOT_MENDING = r"\badd|\bdoc|comment|cover|review|renam|refactor|flaky|windows|\bnames?\b|description"
+_SHOWS_A_BUG = r"fail|repro|bug|regress|issue|#\d|demonstrat|show|expos"
 _CHECKED = ("format", "lint", "types")
 _ABOUT_CHECKERS = r"lint|mypy|format|typing|types|hint|style|flake8|ruff|pre-?commit"
 _TELLING = {
@@ -51,19 +54,43 @@ _TELLING = {
 
 
 def likeliest_first(clone: Path, kinds: list[str], since: int) -> list[Commit]:
-    """Commits that follow their author's own, by how plainly the subject says that they mend CI, and how soon."""
+    """Commits that follow their author's own, by how plainly they mend CI, and how soon."""
     commits = {commit.name: commit for commit in history(clone)}
+    pairs = [
+        (parent, commit)
+        for commit in commits.values()
+        if (parent := commits.get(commit.parents[0])) and parent.name != commit.base
+        if parent.author == commit.author and _year(commit.time) >= since and "[bot]" not in commit.author
+    ]
+    sides = {} if {*kinds} <= {*_CHECKED} else _changed_code(clone, {each.name for pair in pairs for each in pair})
     patterns = {pattern for kind in kinds for pattern in _TELLING[kind]}
     scores = {}
-    for commit in commits.values():
-        parent = commits.get(commit.parents[0])
-        if parent and parent.author == commit.author and _year(commit.time) >= since and "[bot]" not in commit.author:
-            telling = sum(bool(re.search(pattern, commit.title, re.I)) for pattern in patterns)
-            telling -= bool(re.search(_NOT_MENDING, commit.title, re.I))
-            # Few large fixes say that they mend CI, but those that follow a new test often do.
-            telling += kinds == ["wide"] and bool(re.search(r"\btests?\b", parent.title, re.I))
-            scores[commit.name] = 2 * telling + (60 < commit.time - parent.time < 3600) - (len(commit.title) > 50)
+    for parent, commit in pairs:
+        telling = sum(bool(re.search(pattern, commit.title, re.I)) for pattern in patterns)
+        telling -= bool(re.search(_NOT_MENDING, commit.title, re.I))
+        before, after = ({*map(is_test_path, sides.get(each.name, ()))} for each in (parent, commit))
+        # A branch is likeliest red after a commit that changes only the tests, or only the source.
+        follows_test = (before, after) == ({True}, {False})
+        telling += (1 + bool(re.search(_SHOWS_A_BUG, parent.title, re.I))) * follows_test
+        telling += (before, after) == ({False}, {True})
+        score = 2 * telling + (60 < commit.time - parent.time < 3600) - (len(commit.title) > 50)
+        scores[commit.name], commits[commit.name] = score, replace(commit, follows_test=follows_test)
     return [commits[name] for name in sorted(scores, key=lambda name: -scores[name])]
+
+
+def _changed_code(clone: Path, commits: Iterable[str]) -> dict[str, list[str]]:
+    """The source and test files that each commit changes or adds."""
+    options = ("--stdin", "-r", "--name-only", "--no-renames", "--diff-filter=d", "--format=%x00%H")
+    listed = git(clone, "diff-tree", *options, stdin="".join(f"{name}\n" for name in commits).encode())
+    entries = (entry.split("\n") for entry in listed.split("\0")[1:])
+    return {name: [path for path in paths if language_of(path)] for name, *paths in entries}
+
+
+def _with_few_tests(case: Case, clone: Path) -> Case:
+    """Two test files at most, and first those that the red commit itself changed."""
+    changed = _changed_code(clone, [case.head]).get(case.head, [])
+    own = holding_tests(changed) if case.kind != "stale-test" else ()
+    return replace(case, select=(own or case.select)[:2])
 
 
 def _year(seconds: int) -> int:
@@ -110,6 +137,9 @@ def draft(repository: str, clone: Path, case: Case) -> Row:
         if case.check[0] in ("eslint", "standard"):
             # Their plugins must lie beside them.
             tool = [each for each in packages if each.startswith(f"{case.check[0]}@")]
+    if case.kind == "format":
+        # A change of layout is judged without tests.
+        packages, test_command = [], []
     as_of = next(day for last, day in _AS_OF.items() if year <= last)
     if language == "node":
         # Major versions already hold these packages to their time.
@@ -135,7 +165,7 @@ def verify(row: Row, case: Case, clone: Path, folder: Path) -> Row | str:
         return "green" if status == 0 else "slow"
     if not all((folder / path).exists() for path in case.select):
         return "new test"
-    status, after = run_at(row.fix, row.check)
+    status, after = run_at(row.fix, row.check + [f"--maxfail={_MOST_DESELECTED + 1}"] * ("pytest" in row.check))
     stale = set(re.findall(r"(?m)^(?:FAILED|ERROR) (\S+::[^\s\[]+)", after))
     if status and 0 < len(stale) <= _MOST_DESELECTED:
         # These fail with the real fix too, because of the sandbox or of newer libraries.
@@ -170,7 +200,7 @@ def collect(repository: str, options: argparse.Namespace) -> Iterator[Row]:
             attempt = f"{case.fix} {case.kind} {' '.join(case.check)}"
             if case.kind not in _CHECKED and re.search(_ABOUT_CHECKERS, case.title, re.I):
                 continue
-            case = case if case.check else replace(case, select=case.select[:2])
+            case = case if case.check else _with_few_tests(case, clone)
             alike = any(row.fix == case.fix or (row.base, row.kind) == (case.base, case.kind) for row in known)
             if alike or found[case.kind] >= options.most or not _is_fair(case, clone):
                 continue

@@ -33,7 +33,10 @@ def checker_at(clone: Path, commit: str, check: tuple[str, ...], language: str) 
     if language == "node":
         return [f"{name}@{version}", *plugins] if version else [], options
     month = git(clone, "log", "-1", "--format=%cs", commit)[:7]
-    return [f"{name}=={version}" if version else _latest(name, f"{month}-01"), *plugins], options
+    package = f"{name}=={version}" if version else _latest(name, f"{month}-01")
+    # Black before 22.3 imports a name that Click has since dropped.
+    plugins += ["click<8.1"] * bool(re.match(r"black==(1\d|2[01]|22\.1)(\.|$)", package))
+    return [package, *plugins], options
 
 
 def node_packages(clone: Path, commit: str, pattern: str, own: bool = True) -> list[str]:

@@ -4,9 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench.branches.collect import PROJECTS
+from bench.branches.collect import PROJECTS, likeliest_first
 from bench.branches.rows import HALVES, Row, listing, read_rows
 from tests.repositories import commit
+from worker.replay.commits import candidates
 
 
 def test_no_repository_is_in_both_halves_and_no_case_is_listed_twice():
@@ -47,3 +48,14 @@ def test_fixes_are_judged_by_kind_and_a_second_run_reads_the_saved_results(tmp_p
     saved = tmp_path / "results/fixer/right.json"
     saved.write_text(json.dumps({**json.loads(saved.read_text()), "passing": False}))
     assert "| format | 4 | 0 | 3 | 1 | 0 | 0 | 0 |" in table()
+
+
+def test_a_commit_that_follows_a_new_test_is_tried_first_whatever_its_subject(tmp_path):
+    commit(tmp_path, {"a.py": "A = 1\n", "test_a.py": ""})
+    commit(tmp_path, {"a.py": "A = 2\n"})
+    commit(tmp_path, {"test_a.py": "def test_a():\n    assert A == 3\n"}, "Show the bug")
+    fix = commit(tmp_path, {"a.py": "A = 3\n"}, "Count from three instead of two")
+    commit(tmp_path, {"a.py": "A = 4\n"}, "Count from four instead of three")
+    commits = likeliest_first(tmp_path, ["red-pr"], since=1970)
+    assert commits[0].name == fix
+    assert [case.fix for case in candidates(tmp_path, commits, kinds=["red-pr"])] == [fix]
