@@ -13,6 +13,13 @@ PYTEST = (sys.executable, "-m", "pytest")
 NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 """Loading the plugins of our own environment would double the time of each run."""
 SARGAM = str(Path(sys.executable).with_name("sargam"))
+_CI = Path(__file__).parents[1] / ".ci"
+_TOOLS = [
+    Path(sys.executable).parent,
+    *((_CI / each).resolve() for each in ("pythons/bin", "node/node_modules/.bin", "node/node_modules")),
+]
+TOOLS_PATH = os.pathsep.join([*map(str, _TOOLS), os.environ["PATH"]])
+"""Leads to the checkers that `make tools` installs."""
 
 BUGGY = "def is_adult(age):\n    return age > 18\n"
 FIXED = "def is_adult(age):\n    return age >= 18\n"

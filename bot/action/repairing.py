@@ -100,6 +100,7 @@ def _repair(job: Job, pull: Pull, progress: Callable[[str], None]) -> tuple[Outc
             targets=() if job.command else _last_failed(root / project.folder),
             budget=min(job.inputs.budget or own.budget or Request.budget, _seconds_left(job)),
             variables=variables,
+            withheld=frozenset(os.environ),
             ports=job.inputs.open_ports,
             proxy=partial(registry_proxy, credentials=not pull.from_fork),
             learn=True,

@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperCommand
 
 from index.errors import SargamError
+lazy from bot.checks.configured import configured_checks, with_tests
 lazy from bot.cli.apply import apply_changes
 lazy from bot.cli.report import print_error, print_json, print_report, status_line
 lazy from bot.settings import Settings
@@ -56,7 +57,6 @@ def read_request(
     context: typer.Context, path: Path, budget: float | None, env: list[str] | None
 ) -> tuple[Path, Request]:
     """The repository's root, and what its settings and these options ask for."""
-
     if budget is not None and not 0 < budget < math.inf:
         raise SargamError("--budget must be a number of seconds above 0")
     root = repository_root(path)
@@ -85,13 +85,15 @@ def fix(
     ] = False,
 ) -> None:
     """Repair failing checks. Exits with 0 for a fix or nothing to fix, 1 for no fix, 2 for bad usage or set-up."""
-
     report = Report("error")
     try:
         if not all(0 < number < 2**16 for number in port or ()):
             raise SargamError("--port must be a number from 1 to 65535")
         root, request = read_request(context, path, budget, env)
         settings = Settings.load()
+        if not (request.checks or message or at or target):
+            checks = configured_checks(root, request.project, request.variables)
+            request = replace(request, checks=with_tests(checks, request.project))
         with status_line() as progress:
             request = replace(
                 request,
@@ -123,9 +125,7 @@ def fix(
 
 
 def _repair(root: Path, request: Request, settings: Settings, model: str) -> Report:
-
     def open_history() -> History:
-
         return Corpus.open(settings.database_url, settings.home).history_of_clone(root)
 
     with Models(model, settings.home) as models:
@@ -133,7 +133,6 @@ def _repair(root: Path, request: Request, settings: Settings, model: str) -> Rep
 
 
 def _place(at: str, folder: Path, root: Path) -> Place:
-
     name, _, line = at.rpartition(":")
     if not name or not line.isdecimal():
         raise SargamError(f"--at takes FILE:LINE, such as pkg/x.py:12, and not {at!r}")

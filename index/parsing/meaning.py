@@ -56,6 +56,8 @@ def _number(token: str) -> str:
 def _run(node: Node, uses: Counter[str]) -> Iterator[str]:
     bindings = [each for each in node.named_children if each.type == "assignment"]
     name = bindings[0].child_by_field_name("left") if len(bindings) == len(node.named_children) == 1 else None
+    if bindings and all(text(each.child_by_field_name("right")).startswith("require(") for each in bindings):
+        return
     if (
         name
         and name.type == "identifier"
@@ -158,6 +160,13 @@ class _Running(_Unformatted):
     def visit_withitem(self, node: ast.withitem) -> ast.AST:
         is_unread = isinstance(node.optional_vars, ast.Name) and node.optional_vars.id in self._unread
         return self.generic_visit(ast.withitem(node.context_expr) if is_unread else node)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        match node:
+            case ast.UnaryOp(ast.Not(), ast.Compare(left, [ast.In() | ast.Is() as sign], right)):
+                opposite = ast.NotIn() if isinstance(sign, ast.In) else ast.IsNot()
+                return self.generic_visit(ast.Compare(left, [opposite], right))
+        return self.generic_visit(node)
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
         texts = [each.value for each in node.values if isinstance(each, ast.Constant)]

@@ -61,10 +61,10 @@ class Source:
         """Replaces a line's code and keeps its indentation."""
         return Edit(number, number + 1, (self.margin(number) + code,))
 
-    def edits_to(self, other: Source) -> list[Edit]:
-        """The hunks that give this file the other's lines."""
-        opcodes = SequenceMatcher(None, self.lines, other.lines).get_opcodes() if self.lines != other.lines else []
-        return [Edit(a + 1, b + 1, tuple(other.lines[c:d])) for tag, a, b, c, d in opcodes if tag != "equal"]
+    def edits_to(self, lines: list[str]) -> list[Edit]:
+        """The hunks that give this file these lines."""
+        opcodes = SequenceMatcher(None, self.lines, lines).get_opcodes() if self.lines != lines else []
+        return [Edit(a + 1, b + 1, tuple(lines[c:d])) for tag, a, b, c, d in opcodes if tag != "equal"]
 
     def apply(self, edits: Sequence[Edit]) -> bytes:
         """Raises UnicodeError if the file's encoding cannot hold the new text."""

@@ -16,7 +16,7 @@ from worker.contract.proposal import Deferred
 from worker.contract.report import Origin
 from worker.contract.site import Site
 from worker.propose.edits.calls import follow_call
-from worker.propose.edits.diagnostics import follow_compiler, follow_complaint
+from worker.propose.edits.diagnostics import follow_compiler
 from worker.propose.edits.errors import end_iteration, follow_error, reword
 from worker.propose.edits.expressions import rewrite_expressions
 from worker.propose.edits.imports import defer_import, export_missing
@@ -46,7 +46,6 @@ _MOST_GAIN = 4
 _INSERTING = 0.25
 """The share of small fixes that only add lines."""
 _WORTH_REPEATING = 0.003
-_SPELT_OUT = 0.3
 _BUILT_IN = Origin("search", "a built-in edit")
 _SUMMARIES = {
     "removed": "what this branch removed",
@@ -81,22 +80,6 @@ def search(learning: Learning, workspace: Workspace, diagnosis: Diagnosis, outco
     for rank, site in enumerate(diagnosis.sites):
         promise = site.probability * (0.3 if rank < _ALWAYS_READ else _BEST_LIKELIHOOD)
         yield Deferred(promise, partial(expand, site, 0, keep=rank < _KEPT_WHOLE))
-
-
-def follow_findings(workspace: Workspace, diagnosis: Diagnosis, outcomes: Outcomes) -> Iterator[Candidate]:
-    """A checker passes code of any meaning, so only what its own words spell out is proposed for it."""
-    failure, origin = diagnosis.failure, Origin("search", "the checker's message")
-    sites = {(site.source.path, site.line): site for site in diagnosis.sites}
-    for finding in failure.findings[:_ALWAYS_READ] if failure.check.kind not in ("format", "generated") else ():
-        if site := sites.get((finding.path, finding.line)):
-            surroundings = survey(workspace.copy, site, diagnosis.clues)
-            edits = [
-                *follow_complaint(site, surroundings, finding.message),
-                *(mend_syntax(site, [(finding.path, finding.line)]) if finding.is_syntax_error else ()),
-            ]
-            for edit, estimate in sorted(edits, key=lambda pair: -pair[1]):
-                if estimate >= _SPELT_OUT:
-                    yield Candidate(site, (edit,), estimate, origin, {"error": estimate})
 
 
 def propose(

@@ -14,7 +14,6 @@ from worker.contract.patch import Patch
 from worker.contract.proposal import Proposed
 from worker.validate.confirm import confirm
 from worker.validate.findings import FindingTrials, run_checker
-from worker.validate.formatting import formatted
 from worker.validate.guards import refusal
 from worker.validate.trials import Trials
 from worker.workspace import Workspace
@@ -51,12 +50,12 @@ class Validator:
             after = with_imports(proposed.site.source, proposed.fixed_source.content)
             patch = Patch((replace(proposed.change, after=after),))
         if failure.check.kind not in ("format", "generated"):
-            tidy = Patch(tuple(formatted(workspace, change) for change in patch.changes))
+            tidy = workspace.checkers.formatted(patch)
             # A pull request can steer what the formatter writes.
             patch = patch if tidy == patch or refusal(workspace, self._diagnosis, tidy, proposed.origin) else tidy
         if failure.findings:
             known = outcomes.judged[proposed.key][1]
-            outcome = known if known.patch == patch else run_checker(workspace, failure, patch)
+            outcome = known if known.patch == patch else run_checker(workspace, failure, proposed, patch)
         else:
             suspects = [test for _, each in outcomes.judged.values() for test in each.broken]
             outcome = confirm(workspace, failure, patch, suspects)

@@ -9,7 +9,7 @@ from worker.contract.failure import Failure
 from worker.contract.frontier import Frontier, Retry
 from worker.contract.outcome import Behaviour, Outcome, Outcomes
 from worker.contract.patch import Patch
-from worker.contract.proposal import Deferred, Proposed
+from worker.contract.proposal import Deferred, Proposal, Proposed
 from worker.validate.guards import refusal
 from worker.workspace import Workspace
 
@@ -43,7 +43,7 @@ class FindingTrials:
             outcomes.refused.append((proposed, reason))
             return
         began = workspace.budget.elapsed
-        outcome = run_checker(workspace, self._diagnosis.failure, proposed.patch)
+        outcome = run_checker(workspace, self._diagnosis.failure, proposed, proposed.patch)
         outcomes.judged[proposed.key] = proposed, outcome
         outcomes.by_stage[proposed.origin.stage] += 1
         outcomes.seconds += workspace.budget.elapsed - began
@@ -51,7 +51,7 @@ class FindingTrials:
             outcomes.passing.append((proposed, Behaviour()))
 
 
-def run_checker(workspace: Workspace, failure: Failure, patch: Patch) -> Outcome:
+def run_checker(workspace: Workspace, failure: Failure, proposed: Proposed, patch: Patch) -> Outcome:
     """A red outcome has findings only if they are a step forward."""
     try:
         run = workspace.checkers.run(failure.check, patch.files)
@@ -63,4 +63,6 @@ def run_checker(workspace: Workspace, failure: Failure, patch: Patch) -> Outcome
     # A file that did not parse has been hiding its other findings.
     hidden = {each.path for each in failure.findings if each.is_syntax_error}
     is_forward = before - after and all(path in hidden for path, _, _ in after - before)
+    # A script goes on to its next tool, and without a variable its import may be unused. A guess gets no such benefit.
+    is_forward = is_forward or (isinstance(proposed, Proposal) and not before & after)
     return Outcome(patch, "red", run.findings if is_forward else ())

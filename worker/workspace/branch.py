@@ -47,7 +47,7 @@ class Branch:
     def hunks(self, source: Source) -> list[Edit]:
         """For each hunk of the file, the edit that would undo it."""
         if source not in self._hunks:
-            self._hunks[source] = source.edits_to(self.base_source(source.path) or source)
+            self._hunks[source] = source.edits_to((self.base_source(source.path) or source).lines)
         return self._hunks[source]
 
 

@@ -108,7 +108,10 @@ class Runner:
             granted = {key.replace("-", "_"): "read" if pull and pull.fork else level for key, level in granted.items()}
             token = repository.hub.issue_token(repository.installation, [repository.id], granted)
             job = jobs[name] = self._new_job(github | {"token": token, "server_url": repository.hub.url})
-            job.variables |= {"GITHUB_JOB": name, "GITHUB_WORKFLOW_REF": f"{repository.name}/{WORKFLOW}@refs/heads/main"}
+            job.variables |= {
+                "GITHUB_JOB": name,
+                "GITHUB_WORKFLOW_REF": f"{repository.name}/{WORKFLOW}@refs/heads/main",
+            }
             needs = {other: {"result": jobs[other].result} for other in jobs if other == definition.get("needs")}
             if is_due(definition, job.context | {"needs": needs}, {"result": "failure"} in needs.values()):
                 job.result = "success" if self._steps(job, definition["steps"], job.context) else "failure"

@@ -1,13 +1,11 @@
-import os
-import sys
 import threading
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from tests.projects import TOOLS_PATH
 from tests.repositories import commit
 from worker.contract.check import Check
 from worker.contract.diagnosis import Diagnosis
@@ -23,7 +21,7 @@ def opened(tmp_path):
 
     def open_on(files, variables=(), project=None, **fields):
         commit(tmp_path / "project", files)
-        variables = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", **dict(variables)}
+        variables = {"PATH": TOOLS_PATH, **dict(variables)}
         request = Request(project or Project(test=("true",)), budget=120, variables=variables, **fields)
         return stack.enter_context(open_workspace(tmp_path / "project", request))
 

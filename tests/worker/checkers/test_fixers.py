@@ -1,16 +1,14 @@
 import json
-import os
-import shutil
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import pytest
 
 from index.errors import SargamError
 from index.git import git
 from tests.packages import Index
+from tests.projects import TOOLS_PATH
 from tests.repositories import commit, write
 from worker.contract.check import Check
 from worker.contract.patch import Change, Patch
@@ -19,7 +17,6 @@ from worker.propose.tools import run_fixers
 from worker.setup.locking import open_proxy
 from worker.setup.registries import Address, Registries
 
-PATH = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 CRATE = {"Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n', ".gitignore": "target\n"}
 RUST = "pub fn a(x: u8) -> u8 {\n    x\n}\n"
 RULES = {"eslint.config.mjs": 'export default [{ rules: { "prefer-const": 2 } }];\n'}
@@ -38,14 +35,8 @@ TOOLS = {
 }
 
 
-def need(program):
-    if not shutil.which(program, path=PATH):
-        pytest.skip(f"{program} is not installed")
-
-
 @pytest.mark.parametrize("command", TOOLS)
 def test_a_tools_own_fixer_turns_its_check_green(opened, mend, command):
-    need(command.split()[0])
     path, before, after, others = TOOLS[command]
     assert mend(run_fixers, opened({path: before, **others}), command) == ({path: after}, 0)
 
@@ -62,7 +53,6 @@ def test_no_unsafe_fix_is_made_even_if_the_project_allows_it(opened, mend):
 
 
 def test_a_misspelt_name_is_left_alone(opened, mend):
-    need("codespell")
     assert mend(run_fixers, opened({"a.py": "api.recieve()\n"}), "codespell")[0] == {}
 
 
@@ -81,7 +71,6 @@ def test_what_a_generator_writes_is_the_fix_but_for_links_and_ignored_files(open
 
 
 def test_django_writes_the_missing_migration(opened, mend):
-    need("django-admin")
     files = {
         "settings.py": "INSTALLED_APPS = ['shop']\n",
         "shop/models.py": "from django.db import models\nclass Item(models.Model): pass\n",
@@ -93,7 +82,6 @@ def test_django_writes_the_missing_migration(opened, mend):
 
 
 def test_hooks_run_from_the_users_cache_and_those_that_only_check_are_made_to_write(opened, mend, tmp_path):
-    need("pre-commit")
     manifest = "- {id: ruff, name: ruff, entry: ruff check, language: system, types: [python]}\n"
     hook = {"id": "ruff", "args": ["--select", "F401"]}
     origin = {"repo": str(tmp_path / "hooks"), "rev": commit(tmp_path / "hooks", {".pre-commit-hooks.yaml": manifest})}
@@ -101,7 +89,7 @@ def test_hooks_run_from_the_users_cache_and_those_that_only_check_are_made_to_wr
         ".pre-commit-config.yaml": json.dumps({"repos": [{**origin, "hooks": [hook]}]}),
         "a.py": "import os\nx=1\n",
     }
-    variables = {"PRE_COMMIT_HOME": str(tmp_path / "cache"), "PATH": PATH}
+    variables = {"PRE_COMMIT_HOME": str(tmp_path / "cache"), "PATH": TOOLS_PATH}
     with pytest.raises(SargamError, match="checked nothing"):
         opened(files, variables).checkers.run(Check(("pre-commit", "run", "-a")), {})
     subprocess.run(["pre-commit", "install-hooks"], cwd=tmp_path / "project", env=variables, check=True)
@@ -116,14 +104,13 @@ MANIFESTS = {
 
 @pytest.mark.parametrize("tool", MANIFESTS)
 def test_a_lock_gains_the_new_package_through_the_proxy_and_moves_no_other(opened, mend, tmp_path, tool):
-    need(tool)
     command, source = MANIFESTS[tool]
     with Index() as index:
         manifest = '[project]\nname = "a"\nversion = "1"\nrequires-python = ">=3.9"\ndependencies = ["old"]\n'
         manifest += source.format(index.url)
         index.publish("old", "1.0")
         write(tmp_path / "project", {"pyproject.toml": manifest})
-        subprocess.run([tool, "lock"], cwd=tmp_path / "project", env={"PATH": PATH, "HOME": tmp_path}, check=True)
+        subprocess.run([tool, "lock"], cwd=tmp_path / "project", env={"PATH": TOOLS_PATH, "HOME": tmp_path}, check=True)
         index.publish("old", "2.0")
         index.publish("new", "3.0")
         proxy = partial(open_proxy, Registries(Address.parse(index.url)))
@@ -135,7 +122,6 @@ def test_a_lock_gains_the_new_package_through_the_proxy_and_moves_no_other(opene
 
 
 def test_npms_lock_follows_its_manifest(opened, mend):
-    need("npm")
     files = {
         "package.json": '{"name": "a", "dependencies": {"b": "file:b"}}',
         "b/package.json": '{"name": "b", "version": "1.0.0"}',

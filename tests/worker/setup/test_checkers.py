@@ -1,6 +1,5 @@
 """Set-up installs what CI's checks need."""
 
-
 import pytest
 
 from examples.loopback.hub import Hub

@@ -50,7 +50,7 @@ def follow_complaint(site: Site, surroundings: Surroundings, words: str) -> Edit
         for name in named[:3]:
             yield from respell(site, surroundings, name, words)
             yield from import_name(surroundings.copy, site, name)
-    elif _UNUSED.search(words):
+    elif _UNUSED.search(words) and not source.path.endswith("__init__.py"):
         yield from _drop(site, named)
     elif _MISMATCH.search(words):
         yield from _retype(site, words)

@@ -14,7 +14,7 @@ _HOLDERS = ("module", "class_definition", "decorated_definition", "block", "expo
 class Revision:
     def __init__(self, before: Source, after: Source) -> None:
         self.before, self.after, self.language = before, after, before.language
-        self.edits = before.edits_to(after)
+        self.edits = before.edits_to(after.lines)
         self.old_code = "\n".join(before.text(edit.first, edit.stop - 1) for edit in self.edits)
         self.new_code = "\n".join(line for edit in self.edits for line in edit.lines)
         self.difference = Difference(self.old_code, self.new_code, self.language)
