@@ -44,6 +44,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/zizmor --offline --quiet action.yml examples/workflows/*.yml
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 demo: install

@@ -32,18 +32,21 @@ from shop.pages import page_count
 def test_a_part_page_counts():
     assert page_count(range(21), 10) == 3
 """
-SHIPPING = """\
-def postage(parcel):
-    return 4 + 2 * parcel.kilos
-"""
-BOXES = '''
+BOXES = '''\
+import os
 
-def box_count(items, capacity):
+
+def box_count(items,capacity):
     """How many boxes it takes to ship the items."""
     return len(items) // capacity
 '''
+CHECKS = {"format": "ruff format --check .", "lint": "ruff check .", "test": "python -m pytest -q"}
+WORKFLOW = "on: pull_request\njobs:\n" + "".join(
+    f"  {job}:\n    runs-on: ubuntu-latest\n    steps:\n      - uses: actions/checkout@v6\n      - run: {command}\n"
+    for job, command in CHECKS.items()
+)
 BOX_TESTS = """\
-from shop.shipping import box_count
+from shop.boxes import box_count
 
 
 def test_full_boxes():
@@ -74,17 +77,15 @@ def main() -> int:
         console.print(f"   Starting `sargam serve`, with the model {model}.", markup=False)
         with Bot(hub, folder / "home", model=model) as bot:
             hub.install(shop)
+            hub.granted[shop.installation]["contents"] = "write"
             bot.settle()
             console.print("[bold]2.[/] The App is installed, and has learned from the merged pull requests.")
-            pull = shop.open_pull(
-                {"shop/shipping.py": SHIPPING + BOXES, "tests/test_boxes.py": BOX_TESTS}, "Count boxes"
-            )
+            pull = shop.open_pull({"shop/boxes.py": BOXES, "tests/test_boxes.py": BOX_TESTS}, "Count boxes")
             console.print(f"[bold]3.[/] Pull request {pull.number} adds this, and CI goes red:")
             console.print(Syntax(BOXES.strip(), "python", background_color="default", padding=(1, 3)))
-            output = _run_ci(pull, folder / "ci-1").stdout
-            console.print("   " + "\n   ".join(output.splitlines()[-3:]), style="red", markup=False)
+            failed = _run_ci(pull, folder / "ci-1")
             began = time.monotonic()
-            pull.fail_actions({"test": output})
+            pull.fail_actions(failed, steps={job: f"Run {CHECKS[job]}" for job in failed})
             with console.status("Sargam is repairing it"):
                 bot.settle()
             if not pull.suggestions():
@@ -92,28 +93,38 @@ def main() -> int:
                 return 1
             console.print(f"\n[bold]4.[/] {time.monotonic() - began:.0f} s later, Sargam has posted this review:")
             _show_review(pull)
-            pull.apply_suggestions()
-            again = _run_ci(pull, folder / "ci-2")
-            console.print(f"[bold]5.[/] With the suggestion committed, CI says: [green]{again.stdout.splitlines()[-1]}")
+            pull.click("Apply fix")
+            bot.settle()
+            console.print("[bold]5.[/] One click on [bold]Apply fix[/] commits it, and CI runs again:")
+            still_red = _run_ci(pull, folder / "ci-2")
             if "--dashboard" in sys.argv:
                 print(f"\nThe dashboard has this run's story: {bot.dashboard_link()}")
                 input("Press Enter to end the demo. ")
-    console.print("\nTo try it on a repository of your own that has a failing test:\n")
+    console.print("\nTo try it on a repository of your own that has a failing check:\n")
     console.print(f"    {SARGAM} fix path/to/repository\n", style="bold", markup=False, soft_wrap=True)
-    return again.returncode
+    return len(still_red)
 
 
 def _shop_with_history(hub: Hub) -> Repository:
     shop = hub.create("acme/shop")
-    shop.commit({"shop/__init__.py": "", "shop/pages.py": PAGES, "shop/shipping.py": SHIPPING}, "Open the shop")
+    shop.commit({"shop/__init__.py": "", "shop/pages.py": PAGES, ".github/workflows/ci.yml": WORKFLOW}, "Open the shop")
     fixed = PAGES.replace("len(rows) //", "(len(rows) + size - 1) //")
     shop.open_pull({"shop/pages.py": fixed, "tests/test_pages.py": PAGE_TESTS}, "Fix the missing last page").merge()
     return shop
 
 
-def _run_ci(pull: Pull, folder: Path) -> subprocess.CompletedProcess[str]:
+def _run_ci(pull: Pull, folder: Path) -> dict[str, str | None]:
+    """The logs of the jobs that fail."""
     git(folder.parent, "clone", "-q", "--branch", pull.branch, str(pull.repository.path), str(folder))
-    return subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=folder, capture_output=True, text=True)
+    failed = {}
+    for job, command in CHECKS.items():
+        program, *words = command.split()
+        done = subprocess.run(
+            [Path(sys.executable).with_name(program), *words], cwd=folder, capture_output=True, text=True
+        )
+        console.print(f"   [red]✗ {job}" if done.returncode else f"   [green]✓ {job}")
+        failed |= {job: f"##[group]Run {command}\n##[endgroup]\n{done.stdout}"} if done.returncode else {}
+    return failed
 
 
 def _show_review(pull: Pull) -> None:

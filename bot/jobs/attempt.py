@@ -17,7 +17,7 @@ from bot.jobs import feedback
 from bot.jobs.details import Stopwatch, details_of
 from bot.jobs.plans import Plan
 from bot.jobs.publishing import show_check
-from bot.jobs.service import PullDesk, ShuttingDown
+from bot.jobs.service import PullContext, ShuttingDown
 from bot.repairs.carrying import fix_at_head
 from bot.repairs.targeted import repair_named
 from bot.reviews import wording
@@ -40,20 +40,20 @@ log = logging.getLogger(__name__)
 
 
 class Attempt:
-    def __init__(self, desk: PullDesk, run: Run, plan: Plan, commanded: bool) -> None:
-        self.desk, self.run, self.plan, self.commanded = desk, run, plan, commanded
+    def __init__(self, context: PullContext, run: Run, plan: Plan, commanded: bool) -> None:
+        self.context, self.run, self.plan, self.commanded = context, run, plan, commanded
         self._watch = Stopwatch("Setting up")
         self._details: dict[str, Any] = {}
         self._polled = 0.0
         self._ended = False
 
     def make(self) -> None:
-        desk, run, service = self.desk, self.run, self.desk.service
+        context, run, service = self.context, self.run, self.context.service
         began = time.monotonic()
         try:
             with (
                 self._showing_progress(),
-                desk.mirror.checkout(self.plan.commit, service.checkouts) as checkout,
+                context.mirror.checkout(self.plan.commit, service.checkouts) as checkout,
             ):
                 outcome, summary = self._repair(checkout)
         except Cancelled:
@@ -65,14 +65,14 @@ class Attempt:
         except SargamError as error:
             outcome, summary = Outcome.SET_UP, block(str(error))
         finally:
-            desk.ledger.change(
+            context.ledger.change(
                 run, seconds=time.monotonic() - began, details=self._details | {"steps": self._watch.steps()}
             )
-        desk.ledger.end_runs(outcome, Run.id == run.id, summary=summary)
+        context.ledger.end_runs(outcome, Run.id == run.id, summary=summary)
         log.info("%s in %.1f s", outcome, run.seconds)
 
     def _repair(self, checkout: Path) -> tuple[Outcome, str]:
-        desk, plan, service = self.desk, self.plan, self.desk.service
+        context, plan, service = self.context, self.plan, self.context.service
         request = Request(
             project=plan.project,
             checks=plan.checks,
@@ -86,23 +86,23 @@ class Attempt:
             cancelled=self._cancelled,
         )
         with self._environment(checkout, request) as request:
-            history = feedback.WeightedHistory(desk.history(), desk.ledger.verdicts(desk.installation))
+            history = feedback.WeightedHistory(context.history(), context.ledger.verdicts(context.installation))
             request, report = repair_named(checkout, request, history, service.models)
             report = replace(report, notes=(*report.notes, *plan.left_alone))
             self._details = details_of(report, checkout)
-            desk.ledger.change(self.run, tests=sorted({*plan.subjects, *report.failing, *report.flaky}))
+            context.ledger.change(self.run, tests=sorted({*plan.subjects, *report.failing, *report.flaky}))
             if not report.fixes:
                 return wording.without_fix(report, plan.targets)
             return self._offer(checkout, request, report, history)
 
     @contextmanager
     def _environment(self, checkout: Path, request: Request) -> Iterator[Request]:
-        desk, service = self.desk, self.desk.service
+        context, service = self.context, self.context.service
         if ready := service.settings.environment:
             yield replace(request, variables={"PATH": f"{ready.absolute() / 'bin'}:{SYSTEM_PATH}"})
             return
-        head = (Head.APPROVED_FORK if self.commanded else Head.FORK) if desk.pull.from_fork else Head.OWN
-        cache = service.folder(desk.repository.id) / "environments"
+        head = (Head.APPROVED_FORK if self.commanded else Head.FORK) if context.pull.from_fork else Head.OWN
+        cache = service.folder(context.repository.id) / "environments"
         with prepare(checkout, request, cache, service.registries, head) as environment:
             registries = service.registries if head is Head.OWN else service.registries.without_credentials()
             proxy = None if head is Head.FORK else partial(open_proxy, registries)
@@ -111,7 +111,7 @@ class Attempt:
     def _offer(
         self, checkout: Path, request: Request, report: Report, history: feedback.WeightedHistory
     ) -> tuple[Outcome, str]:
-        ledger, mirror, remarks = self.desk.ledger, self.desk.mirror, []
+        ledger, mirror, remarks = self.context.ledger, self.context.mirror, []
         self._watch.note("Carrying the fix to the head")
         for fix in report.fixes:
             if not history.trusts(fix):
@@ -121,7 +121,7 @@ class Attempt:
             elif (rejected := ledger.was_rejected(fingerprint(changes))) and not self.commanded:
                 remark = "Sargam found a fix that was rejected before, and offers it again only for `/sargam fix`."
             else:
-                description = wording.describe(fix, report, self.desk.service.settings.github_url)
+                description = wording.describe(fix, report, self.context.service.settings.github_url)
                 ledger.add(
                     Offer(
                         repository=self.run.repository,
@@ -140,14 +140,14 @@ class Attempt:
         return Outcome.NO_FIX, paragraphs(*dict.fromkeys(remarks), wording.findings(report))
 
     def _commits_unasked(self, fix: Fix) -> bool:
-        return fix.origin.stage == "tool" and self.desk.repository_settings().commit_tool_fixes
+        return fix.origin.stage == "tool" and self.context.repository_settings().commit_tool_fixes
 
     def _cancelled(self) -> bool:
         if time.monotonic() > self._polled + POLL_SECONDS:
             self._polled = time.monotonic()
-            off = self.desk.service.policy(self.desk.repository.name).mode == Mode.OFF
-            self._ended = off or not self.desk.ledger.runs(id=self.run.id, outcome=Outcome.RUNNING)
-        return self._ended or self.desk.service.shutting_down.is_set()
+            off = self.context.service.policy(self.context.repository.name).mode == Mode.OFF
+            self._ended = off or not self.context.ledger.runs(id=self.run.id, outcome=Outcome.RUNNING)
+        return self._ended or self.context.service.shutting_down.is_set()
 
     @contextmanager
     def _showing_progress(self) -> Iterator[None]:
@@ -157,7 +157,7 @@ class Attempt:
         def show() -> None:
             while not done.is_set():
                 with suppress(GitHubError, OperationalError):
-                    show_check(self.desk, self.run.head, self._watch.doing)
+                    show_check(self.context, self.run.head, self._watch.doing)
                 done.wait(PROGRESS_SECONDS)
 
         thread = threading.Thread(target=show, daemon=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.github.mirror import EXECUTABLE
 from bot.github.payloads import ReviewComment
-from bot.jobs.service import PullDesk
+from bot.jobs.service import PullContext
 from bot.reviews.edits import state_of
 from bot.store.tables import Offer
 from index.adapt import Adaptation, Scope
@@ -18,25 +18,27 @@ PRIOR = 2
 """The verdicts that each kind of fix starts with on either side, so that a single one does not settle it."""
 
 
-def collect(desk: PullDesk, resolved_thread: int | None = None) -> None:
+def collect(context: PullContext, resolved_thread: int | None = None) -> None:
     """GitHub sends no event for a reaction or an applied suggestion, so we look whenever the pull request moves."""
     # An offer that has outlived its files keeps the state that it had.
-    offers = [offer for offer in desk.ledger.offers() if offer.state != "unposted" and offer.files]
-    comments = desk.remote.review_comments(desk.pull.number) if offers else []
+    offers = [offer for offer in context.ledger.offers() if offer.state != "unposted" and offer.files]
+    comments = context.remote.review_comments(context.pull.number) if offers else []
     for offer in offers:
-        ours = [comment for comment in comments if desk.poster.shows(comment, offer.fingerprint)]
-        state = _state(desk, offer, ours, resolved_thread)
-        desk.ledger.change(offer, state=state, applied_at=desk.pull.head if state == "applied" else offer.applied_at)
+        ours = [comment for comment in comments if context.poster.shows(comment, offer.fingerprint)]
+        state = _state(context, offer, ours, resolved_thread)
+        context.ledger.change(
+            offer, state=state, applied_at=context.pull.head if state == "applied" else offer.applied_at
+        )
 
 
-def _state(desk: PullDesk, offer: Offer, ours: list[ReviewComment], resolved_thread: int | None) -> str:
-    mirror, head = desk.mirror, desk.pull.head
+def _state(context: PullContext, offer: Offer, ours: list[ReviewComment], resolved_thread: int | None) -> str:
+    mirror, head = context.mirror, context.pull.head
     modes = mirror.modes(head) if any(file.executable for file in offer.files) else {}
     executable = {path for path, mode in modes.items() if mode == EXECUTABLE}
     now = state_of(offer.changes, {file.path: mirror.read(head, file.path) for file in offer.files}, executable)
     if now == "applied":
         return now
-    disliked = (desk.remote.can_write(login) for comment in ours for login in desk.remote.thumbs_down(comment))
+    disliked = (context.remote.can_write(login) for comment in ours for login in context.remote.thumbs_down(comment))
     if offer.state == "rejected" or any(disliked):
         return "rejected"
     if offer.state in ("applied", "lost"):
@@ -45,7 +47,7 @@ def _state(desk: PullDesk, offer: Offer, ours: list[ReviewComment], resolved_thr
         # The old lines are back: by a revert, or by a force-push that dropped the commit, which is no verdict.
         reverted = offer.applied_at and mirror.merge_base(offer.applied_at, head) == offer.applied_at
         return "rejected" if reverted else "lost"
-    passed_over = desk.pull.merged_at or any(comment.thread == resolved_thread for comment in ours)
+    passed_over = context.pull.merged_at or any(comment.thread == resolved_thread for comment in ours)
     return "rejected" if now == "offered" and passed_over else now
 
 

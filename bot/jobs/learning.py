@@ -5,7 +5,7 @@ from functools import partial
 from sqlalchemy import delete, select, update
 
 from bot.github.backfill import learn_merged, learn_repository
-from bot.jobs.service import Desk, Ignored, Service, ShuttingDown
+from bot.jobs.service import Ignored, RepositoryContext, Service, ShuttingDown
 from bot.jobs.tasks import Backfill, Forget, InstallationChanged, Learn
 from bot.store.tables import Installed
 from worker.sandbox.folders import remove_folder
@@ -28,16 +28,16 @@ def on_installation_changed(service: Service, task: InstallationChanged) -> None
 
 
 def backfill(service: Service, task: Backfill) -> None:
-    desk = Desk(service, task)
-    learn_repository(desk.remote, desk.open_mirror(), desk.history(), partial(_give_way, desk))
+    context = RepositoryContext(service, task)
+    learn_repository(context.remote, context.open_mirror(), context.history(), partial(_give_way, context))
     with service.sessions.begin() as session:
         session.execute(update(Installed).filter_by(id=task.repository).values(backfilled=True))
 
 
 def learn(service: Service, task: Learn) -> None:
-    desk = Desk(service, task)
-    pull = desk.remote.pull(task.number)
-    learn_merged(desk.remote, desk.open_mirror(), desk.history(), pull, partial(_give_way, desk))
+    context = RepositoryContext(service, task)
+    pull = context.remote.pull(task.number)
+    learn_merged(context.remote, context.open_mirror(), context.history(), pull, partial(_give_way, context))
 
 
 def forget(service: Service, task: Forget) -> None:
@@ -64,11 +64,11 @@ def sweep_files(service: Service) -> None:
     service.corpus.sweep()
 
 
-def _give_way(desk: Desk, *_: object) -> None:
+def _give_way(context: RepositoryContext, *_: object) -> None:
     """Between batches, learning waits for this worker's repair, which needs the processor more."""
-    service = desk.service
+    service = context.service
     with service.repairing:
         if service.shutting_down.is_set():
             raise ShuttingDown
-    if not service.is_installed(desk.repository.id):
-        raise Ignored(f"{desk.repository.name} was removed")
+    if not service.is_installed(context.repository.id):
+        raise Ignored(f"{context.repository.name} was removed")

@@ -11,7 +11,7 @@ from bot.github import evidence
 from bot.github.evidence import Failure, Locator
 from bot.github.payloads import CheckRun, ReviewComment, WorkflowRun
 from bot.jobs.commands import Ask
-from bot.jobs.service import PullDesk
+from bot.jobs.service import PullContext
 from bot.jobs.tasks import CiFailed
 from bot.repairs.carrying import Refused, moved
 from bot.repairs.targeted import MOST_TARGETS
@@ -46,9 +46,9 @@ class Plan:
         return {*self.targets, *others, *(["the tests"] if unnamed else [])}
 
 
-def failures_of(desk: PullDesk, task: CiFailed) -> list[Failure]:
+def failures_of(context: PullContext, task: CiFailed) -> list[Failure]:
     """Those that may be repaired. A workflow run brings the commit's other failed runs, so that one patch mends all."""
-    remote = desk.remote
+    remote = context.remote
     if task.kind == "run":
         run = WorkflowRun.model_validate(remote.api.get(f"{remote.path}/actions/runs/{task.source}"))
         runs = {each.id: each for each in (*evidence.failed_runs(remote, run.head_sha), run)}
@@ -59,24 +59,24 @@ def failures_of(desk: PullDesk, task: CiFailed) -> list[Failure]:
     return _repairable([evidence.of_status(task.source)])
 
 
-def for_failures(desk: PullDesk, settings: RepositorySettings, failures: Sequence[Failure]) -> list[Plan]:
+def for_failures(context: PullContext, settings: RepositorySettings, failures: Sequence[Failure]) -> list[Plan]:
     """A matrix fails the same checks many times over, and makes one plan. Raises if every step is left alone."""
     plans, left_alone = dict[str, Plan](), list[str]()
     # The base branch alone says what may run, so that a pull request cannot choose its own commands.
-    files = Files(lambda path: desk.mirror.read(desk.base_tip, path))
+    files = Files(lambda path: context.mirror.read(context.base_tip, path))
     for failure in sorted(failures, key=lambda failure: not failure.tests):
         step = failed_step(files, failure)
         if failure.step and step.reason and (step.deploys or not _of_tests(failure)):
             known = step.reason != NOT_ON_BASE or files.text(failure.path)
             left_alone += [f'"{failure.step}" in "{failure.job}" is left alone: {step.reason}.'] if known else []
             continue
-        commit, base = _tested(desk, failure)
+        commit, base = _tested(context, failure)
         tests_failed = bool(failure.tests or step.runs_tests or (step.reason and failure.may_be_tests))
-        for project, targets in _located(desk, settings, failure, step, desk.mirror.paths(commit)):
+        for project, targets in _located(context, settings, failure, step, context.mirror.paths(commit)):
             plan = plans.get(project.folder, Plan(project, commit, base, settings.budget or Request.budget))
             plans[project.folder] = replace(
                 plan,
-                project=_as_in_ci(plan.project, step, installs=not desk.service.settings.environment),
+                project=_as_in_ci(plan.project, step, installs=not context.service.settings.environment),
                 targets=tuple(sorted({*plan.targets, *targets})[:MOST_TARGETS]),
                 checks=tuple(dict.fromkeys([*plan.checks, *step.checks, *[project.tests] * tests_failed])),
             )
@@ -86,13 +86,13 @@ def for_failures(desk: PullDesk, settings: RepositorySettings, failures: Sequenc
     return [replace(plan, left_alone=tuple(left_alone)) for plan in plans.values()]
 
 
-def for_ask(desk: PullDesk, settings: RepositorySettings, ask: Ask) -> list[Plan]:
-    if desk.pull.state != "open":
+def for_ask(context: PullContext, settings: RepositorySettings, ask: Ask) -> list[Plan]:
+    if context.pull.state != "open":
         raise Refused("This pull request is closed.")
     at, message = (ask.command.at, ask.command.hint) if ask.command else (None, "")
     if ask.thread:
-        thread = [each for each in desk.remote.review_comments(desk.pull.number) if each.thread == ask.thread]
-        at = at or place_of(desk, thread[0])
+        thread = [each for each in context.remote.review_comments(context.pull.number) if each.thread == ask.thread]
+        at = at or place_of(context, thread[0])
         words = [
             without_commands(each.body or "")
             for each in thread
@@ -102,9 +102,9 @@ def for_ask(desk: PullDesk, settings: RepositorySettings, ask: Ask) -> list[Plan
     plans = []
     with suppress(Refused):
         plans = for_failures(
-            desk, settings, _repairable(evidence.of_head(desk.remote, desk.pull.head, desk.service.app.id))
+            context, settings, _repairable(evidence.of_head(context.remote, context.pull.head, context.service.app.id))
         )
-    plans = plans or for_failures(desk, settings, [Failure("", frozenset(), may_be_tests=True)])
+    plans = plans or for_failures(context, settings, [Failure("", frozenset(), may_be_tests=True)])
     if at or message:
         # A change that someone asks for is judged by the tests.
         plans = [replace(plan, checks=tuple(dict.fromkeys([*plan.checks, plan.project.tests]))) for plan in plans]
@@ -113,15 +113,15 @@ def for_ask(desk: PullDesk, settings: RepositorySettings, ask: Ask) -> list[Plan
     project = (_touched(settings, [at.path]) or [settings.default])[0]
     same = (plan for plan in plans if plan.project.folder == project.folder)
     plan = next(same, replace(plans[0], project=project, targets=(), checks=()))
-    return [replace(plan, at=moved(desk.mirror, at, desk.pull.head, plan.commit), message=message)]
+    return [replace(plan, at=moved(context.mirror, at, context.pull.head, plan.commit), message=message)]
 
 
-def place_of(desk: PullDesk, comment: ReviewComment) -> Place:
+def place_of(context: PullContext, comment: ReviewComment) -> Place:
     """A thread's lines, at the head."""
     if comment.line is None or comment.side == "LEFT":
         raise Refused("This thread is not on lines of the latest commit. Start one that is, or give FILE:LINE.")
     place = Place(comment.path, comment.start_line or comment.line, comment.line)
-    return moved(desk.mirror, place, comment.commit_id, desk.pull.head)
+    return moved(context.mirror, place, comment.commit_id, context.pull.head)
 
 
 def _repairable(failures: list[Failure]) -> list[Failure]:
@@ -140,8 +140,8 @@ def _as_in_ci(project: Project, step: FailedStep, installs: bool) -> Project:
     return replace(project, test=step.tests.command, variables={**step.tests.variables, **project.variables})
 
 
-def _tested(desk: PullDesk, failure: Failure) -> tuple[str, str]:
-    mirror, head, tip = desk.mirror, desk.pull.head, desk.base_tip
+def _tested(context: PullContext, failure: Failure) -> tuple[str, str]:
+    mirror, head, tip = context.mirror, context.pull.head, context.base_tip
     # The log can say anything, so its base counts only if it is a commit of the base branch.
     base = failure.base if failure.base and mirror.merge_base(failure.base, tip) == failure.base else tip
     if failure.merged and (merge := mirror.merge(head, base)):
@@ -152,7 +152,7 @@ def _tested(desk: PullDesk, failure: Failure) -> tuple[str, str]:
 
 
 def _located(
-    desk: PullDesk, settings: RepositorySettings, failure: Failure, step: FailedStep, paths: list[str]
+    context: PullContext, settings: RepositorySettings, failure: Failure, step: FailedStep, paths: list[str]
 ) -> Iterator[tuple[Project, set[str]]]:
     """The job's own project; in a monorepo that does not map the job, those that hold its tests or were changed."""
     locator = Locator(paths)
@@ -166,8 +166,8 @@ def _located(
     if unmapped and step.folder != "." and any(f"{step.folder}/{name}" in paths for name in _MANIFESTS):
         projects = [settings.project_at(step.folder)]
     elif unmapped and settings.projects:
-        fork_point = desk.mirror.merge_base(desk.pull.head, desk.base_tip) or desk.base_tip
-        touched = _touched(settings, desk.mirror.changed(fork_point, desk.pull.head))
+        fork_point = context.mirror.merge_base(context.pull.head, context.base_tip) or context.base_tip
+        touched = _touched(settings, context.mirror.changed(fork_point, context.pull.head))
         projects = list(filter(targets, touched)) or list(filter(targets, settings.projects)) or touched or projects
     for project in projects:
         yield replace(project, job_python=mapped.job_python), targets(project)

@@ -11,7 +11,7 @@ from bot.jobs.attempt import Attempt
 from bot.jobs.commands import Ask, is_stopped, read_ask
 from bot.jobs.plans import Plan
 from bot.jobs.publishing import publish
-from bot.jobs.service import PullDesk, Service
+from bot.jobs.service import PullContext, Service
 from bot.jobs.tasks import CiFailed, Commented, Repair
 from bot.jobs.triage import may_repair_unasked
 from bot.repairs.carrying import Refused
@@ -29,26 +29,28 @@ log = logging.getLogger(__name__)
 
 
 def repair(service: Service, task: Repair) -> None:
-    desk, key = PullDesk(service, task), task.cause.key
-    for run in desk.ledger.runs(cause=key):
+    context, key = PullContext(service, task), task.cause.key
+    for run in context.ledger.runs(cause=key):
         if run.outcome in (Outcome.RUNNING, Outcome.CRASHED):
-            desk.ledger.remove(run)
-    ask = None if isinstance(task.cause, CiFailed) else read_ask(desk, task.cause)
+            context.ledger.remove(run)
+    ask = None if isinstance(task.cause, CiFailed) else read_ask(context, task.cause)
     try:
         planned = (
-            _plan_for_failure(desk, task.cause)
+            _plan_for_failure(context, task.cause)
             if isinstance(task.cause, CiFailed)
-            else _plan_for_ask(desk, ask, task.head)
+            else _plan_for_ask(context, ask, task.head)
         )
     except GitError, GitHubError:
         raise
     except SargamError as error:
-        return _record(desk, task, Outcome.REFUSED if isinstance(error, Refused) else Outcome.SET_UP, block(str(error)))
+        return _record(
+            context, task, Outcome.REFUSED if isinstance(error, Refused) else Outcome.SET_UP, block(str(error))
+        )
     for plan in planned:
-        left = desk.policy.daily_seconds - desk.ledger.seconds_today()
+        left = context.policy.daily_seconds - context.ledger.seconds_today()
         if left < SHORTEST_RUN:
-            return _record(desk, task, Outcome.CAPPED, "This repository has used up its time for the last 24 hours.")
-        _run(desk, key, replace(plan, budget=min(plan.budget, desk.policy.run_seconds, left)), ask)
+            return _record(context, task, Outcome.CAPPED, "This repository has used up its time for the last 24 hours.")
+        _run(context, key, replace(plan, budget=min(plan.budget, context.policy.run_seconds, left)), ask)
 
 
 def on_repair_crashed(service: Service, task: Repair, problem: str) -> None:
@@ -57,40 +59,40 @@ def on_repair_crashed(service: Service, task: Repair, problem: str) -> None:
     unpublished = ledger.runs(cause=task.cause.key, published=False)
     for run in unpublished:
         ledger.change(run, outcome=Outcome.CRASHED, summary=summary)
-    desk = PullDesk(service, task)
-    if not unpublished and (isinstance(task.cause, Commented) or may_repair_unasked(desk, task.cause.head)):
-        _record(desk, task, Outcome.CRASHED, summary)
+    context = PullContext(service, task)
+    if not unpublished and (isinstance(task.cause, Commented) or may_repair_unasked(context, task.cause.head)):
+        _record(context, task, Outcome.CRASHED, summary)
     publish(service, task)
 
 
-def _run(desk: PullDesk, key: str, plan: Plan, ask: Ask | None) -> None:
-    feedback.collect(desk)
-    run = _new_run(desk, key, plan.project.folder, list(plan.targets))
-    desk.ledger.add(run)
+def _run(context: PullContext, key: str, plan: Plan, ask: Ask | None) -> None:
+    feedback.collect(context)
+    run = _new_run(context, key, plan.project.folder, list(plan.targets))
+    context.ledger.add(run)
     # A stop or a push that came while we were planning found no run to end.
-    if is_stopped(desk, ask):
-        desk.ledger.end_runs(Outcome.STOPPED)
-    elif not desk.remote.pull(run.number).is_open_at(run.head):
-        desk.ledger.end_runs(Outcome.SUPERSEDED)
+    if is_stopped(context, ask):
+        context.ledger.end_runs(Outcome.STOPPED)
+    elif not context.remote.pull(run.number).is_open_at(run.head):
+        context.ledger.end_runs(Outcome.SUPERSEDED)
     else:
-        with desk.service.repairing, logs.about(run=run.id):
-            log.info("repairing %s#%d at %.7s", desk.repository.name, run.number, run.head)
-            Attempt(desk, run, plan, commanded=bool(ask and ask.command)).make()
+        with context.service.repairing, logs.about(run=run.id):
+            log.info("repairing %s#%d at %.7s", context.repository.name, run.number, run.head)
+            Attempt(context, run, plan, commanded=bool(ask and ask.command)).make()
 
 
-def _record(desk: PullDesk, task: Repair, outcome: Outcome, summary: str) -> None:
+def _record(context: PullContext, task: Repair, outcome: Outcome, summary: str) -> None:
     """Notes an end that involved no repair. CI's many events for one head get one such note between them."""
-    same = desk.ledger.runs(head=desk.pull.head, outcome=outcome, summary=summary)
+    same = context.ledger.runs(head=context.pull.head, outcome=outcome, summary=summary)
     if not any(run.cause == task.cause.key or isinstance(task.cause, CiFailed) for run in same):
-        run = _new_run(desk, task.cause.key, ".", [])
+        run = _new_run(context, task.cause.key, ".", [])
         run.outcome, run.summary = outcome, summary
-        desk.ledger.add(run)
+        context.ledger.add(run)
 
 
-def _new_run(desk: PullDesk, key: str, folder: str, tests: list[str]) -> Run:
-    pull = desk.pull
+def _new_run(context: PullContext, key: str, folder: str, tests: list[str]) -> Run:
+    pull = context.pull
     return Run(
-        repository=desk.repository.id,
+        repository=context.repository.id,
         number=pull.number,
         head=pull.head,
         cause=key,
@@ -100,29 +102,29 @@ def _new_run(desk: PullDesk, key: str, folder: str, tests: list[str]) -> Run:
     )
 
 
-def _plan_for_failure(desk: PullDesk, cause: CiFailed) -> list[Plan]:
-    if not may_repair_unasked(desk, cause.head) or not (failures := plans.failures_of(desk, cause)):
+def _plan_for_failure(context: PullContext, cause: CiFailed) -> list[Plan]:
+    if not may_repair_unasked(context, cause.head) or not (failures := plans.failures_of(context, cause)):
         return []
-    settings = desk.repository_settings()
+    settings = context.repository_settings()
     allowed = [failure for failure in failures if settings.triggers.allow(failure.job, failure.workflow)]
-    return [plan for plan in plans.for_failures(desk, settings, allowed) if not _answered(desk, plan)]
+    return [plan for plan in plans.for_failures(context, settings, allowed) if not _answered(context, plan)]
 
 
-def _answered(desk: PullDesk, plan: Plan) -> bool:
+def _answered(context: PullContext, plan: Plan) -> bool:
     """Whether an earlier run at this head dealt with these tests. A failure that names none adds nothing to one."""
-    earlier = desk.ledger.runs(head=desk.pull.head, folder=plan.project.folder)
+    earlier = context.ledger.runs(head=context.pull.head, folder=plan.project.folder)
     finished = [run for run in earlier if run.outcome not in UNFINISHED]
     dealt_with = {test.partition("[")[0] for run in finished for test in run.tests}
     return bool(finished) and dealt_with.issuperset(plan.subjects)
 
 
-def _plan_for_ask(desk: PullDesk, ask: Ask | None, head: str) -> list[Plan]:
-    earlier = desk.ledger.runs(cause=ask.key) if ask else []
+def _plan_for_ask(context: PullContext, ask: Ask | None, head: str) -> list[Plan]:
+    earlier = context.ledger.runs(cause=ask.key) if ask else []
     if ask is None or any(run.published for run in earlier):
         return []
-    if desk.pull.from_fork and desk.pull.head != head:
+    if context.pull.from_fork and context.pull.head != head:
         # A writer's command vouches for the fork's code, and they have not seen this.
         raise Refused("The fork has a new commit since this command. Give the command again.")
-    settings = desk.repository_settings()
+    settings = context.repository_settings()
     done = {run.folder for run in earlier}
-    return [plan for plan in plans.for_ask(desk, settings, ask) if plan.project.folder not in done]
+    return [plan for plan in plans.for_ask(context, settings, ask) if plan.project.folder not in done]

@@ -1,4 +1,4 @@
-"""What every job needs: the process's connections, and a desk set up for one repository or pull request."""
+"""What every job needs: the process's connections, and a context set up for one repository or pull request."""
 
 import threading
 import uuid
@@ -98,7 +98,7 @@ class Service:
         return False
 
 
-class Desk:
+class RepositoryContext:
     """One repository, with a token that reaches no other."""
 
     def __init__(self, service: Service, task: RepositoryTask, even_if_off: bool = False) -> None:
@@ -128,7 +128,7 @@ class Desk:
         return OwnCheckRun(self.remote, head, self.service.app.id)
 
 
-class PullDesk(Desk):
+class PullContext(RepositoryContext):
     """One pull request, as it stands now."""
 
     def __init__(self, service: Service, task: PullTask, even_if_off: bool = False) -> None:

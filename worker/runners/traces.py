@@ -70,7 +70,7 @@ class Paths:
         starts = (posixpath.dirname(near) or self.folder, self.folder, ".")
         exact = (posixpath.normpath(posixpath.join(start, name)) for start in starts)
         ending = [path for path in known if path.endswith(f"/{posixpath.normpath(name)}")]
-        ending.sort(key=lambda path: -len(posixpath.commonprefix([path, near or self.folder])))
+        ending.sort(key=lambda path: -len(posixpath.commonpath([f"/{path}", f"/{near or self.folder}"])))
         return next((path for path in (*exact, *ending) if path in known), None)
 
     def local(self, path: str) -> str:
