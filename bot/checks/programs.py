@@ -53,7 +53,7 @@ _OTHERS: dict[Kind, str] = {
     r"|gradlew?( \S+)* (test|check|build)",
     "format": r"darker|yapf|autopep8|blue|docformatter|mdformat|shfmt|clang-format|taplo (fmt|format)|dprint|deno fmt"
     r"|oxfmt|mvnw?( \S+)* spotless:check",
-    "lint": r"golangci-lint|staticcheck|revive|oxlint|standard|xo|stylelint|jshint|markdownlint\S*|deno lint|knip"
+    "lint": r"golangci-lint|staticcheck|revive|oxlint|xo|stylelint|jshint|markdownlint\S*|deno lint|knip"
     r"|pydocstyle|vulture|yamllint|shellcheck|actionlint|zizmor|typos|cspell|doc8|sphinx-lint|djlint|lint-imports"
     r"|check-manifest|slotscheck|deptry|editorconfig-checker|bandit|semgrep",
     "types": r"pytype|pyre|stubtest|mypy\.stubtest|tsd|tsgo|tstyche|flow|svelte-check|deno check"

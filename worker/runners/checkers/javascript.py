@@ -31,6 +31,9 @@ TOOLS = (
         checking="--fix(-dry-run)?",
     ),
     Tool(
+        "Standard", "lint", r"(?:semi|ts-)?standard(?= |$)", says="^standard: Use ", fix=("{} --fix",), checking="--fix"
+    ),
+    Tool(
         "biome format",
         "format",
         r"biome format\b",
