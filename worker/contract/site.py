@@ -19,8 +19,6 @@ class Site:
     in_test_run: bool
     """Whether a failing test runs the line itself, as opposed to an import before it."""
     features: Features = field(default_factory=dict)
-    littleness: float = 1
-    """Above 1 where only a few dozen lines were suspects."""
 
     @property
     def code(self) -> str:

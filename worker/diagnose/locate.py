@@ -18,7 +18,6 @@ from worker.workspace import Workspace
 from worker.workspace.copy import WorkingCopy
 
 _MOST_SITES = 400
-_LITTLE_CODE = 40
 
 
 def locate(workspace: Workspace, failure: Failure, clues: Clues) -> list[Site]:
@@ -35,7 +34,6 @@ def locate(workspace: Workspace, failure: Failure, clues: Clues) -> list[Site]:
             reasons(source, line, found[path, line], coverage),
             (path, line) in coverage.failing or not coverage.failures,
             found[path, line],
-            _LITTLE_CODE / len(found),
         )
         for path, line in ranked
         if (source := workspace.copy.source(path))
