@@ -1,8 +1,11 @@
+from dataclasses import asdict
+
 import pytest
 
 from index.errors import SargamError
 from tests.projects import AGES, request
 from tests.repositories import commit
+from worker.models.generator.prompt import Prompt
 from worker.models.host import Models
 from worker.repair import repair
 
@@ -24,8 +27,8 @@ def test_a_model_that_cannot_load_costs_one_line_and_not_the_fix(tmp_path, sarga
     with Models(str(sargam_home), sargam_home) as models:
         # Waits for the process, which a repair this quick would otherwise outrun.
         models.start()
-        with pytest.raises(SargamError, match="could not be used"):
-            models.ask("generator", [{}], 1, None, lambda: None)
+        with pytest.raises(SargamError, match=f"could not be used.*{sargam_home}"):
+            models.ask("generator", [asdict(Prompt("rewrite", "def f():", "    return 1", ""))], 1, None, lambda: None)
         report = repair(tmp_path, request(), models=models)
     assert report.outcome == "fixed"
     assert len(report.notes) == 1

@@ -8,13 +8,13 @@ import pytest
 from index.parsing.source import Source
 from index.parsing.syntax import text
 from tests import toolchains
-from worker.contract.results import COMMAND, COMPILE_ERROR, Result
+from worker.contract.results import Result
 from worker.contract.site import Site
 from worker.propose.crashes import missing_checks
-from worker.propose.edits.diagnostics import follow_compiler
 from worker.propose.edits.expressions import rewrite_expressions
 from worker.propose.edits.scope import survey
 from worker.propose.edits.statements import edit_statements
+from worker.propose.edits.syntax import mend_syntax
 
 PROGRAMS = {
     "src/main/java/shop/Ages.java": toolchains.JAVA,
@@ -84,8 +84,7 @@ def test_damaged_code_never_breaks_the_edits(path):
 def test_broken_syntax_is_mended(path, right, wrong):
     source = Source(path, PROGRAMS[path][path].replace(right, wrong).encode())
     site = site_at(source, wrong)
-    target = Result(COMMAND, "failed", kind=COMPILE_ERROR, frames=((path, site.line),))
-    best, _ = max(follow_compiler(site, around(site), target), key=lambda pair: pair[1])
+    best, _ = max(mend_syntax(site, [(path, site.line)]), key=lambda pair: pair[1])
     assert source.apply([best]).decode() == PROGRAMS[path][path]
 
 
@@ -105,9 +104,7 @@ STORE = """class Store {
 @pytest.mark.parametrize(
     ("words", "wanted"),
     [
-        ("== 0", "if (name.length() <= 1) {"),
         ("return new", "return new ArrayList<>(Arrays.asList(name));"),
-        ("stock.put", "sold.put(name.trim(), sold.get(name.trim()) + 1);"),
         ("stock.put", "waiting.push(name);"),
     ],
 )

@@ -53,6 +53,8 @@ def survivor_features(
         "distinct_failures": math.log(distinct_failures(failure)),
         "assertions": math.log(min(max(clues.assertions, 1), 8)),
         "guarding": math.log1p(min(sum(place in lines for lines in failure.passing.values()), 8)),
+        # Where little code ran, nearly every small edit gets tried, and the fix is likely to be among them.
+        "few_suspects": math.log(max(site.narrowness, 1)),
         "on_branch": bool(branch and branch.stated) and "changed" in site.features,
         "spelt_out": candidate.spelt_out,
         # A crash says what is wrong, and few edits avoid it by chance. A wrong value can be come by in many ways.

@@ -19,6 +19,8 @@ class Site:
     in_test_run: bool
     """Whether a failing test runs the line itself, as opposed to an import before it."""
     features: Features = field(default_factory=dict)
+    narrowness: float = 1
+    """How few lines the failure leaves as suspects: 1 for forty, and 2 for twenty."""
 
     @property
     def code(self) -> str:

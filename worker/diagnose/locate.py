@@ -18,6 +18,7 @@ from worker.workspace import Workspace
 from worker.workspace.copy import WorkingCopy
 
 _MOST_SITES = 400
+_FEW_SUSPECTS = 40
 
 
 def locate(workspace: Workspace, failure: Failure, clues: Clues) -> list[Site]:
@@ -34,6 +35,7 @@ def locate(workspace: Workspace, failure: Failure, clues: Clues) -> list[Site]:
             reasons(source, line, found[path, line], coverage),
             (path, line) in coverage.failing or not coverage.failures,
             found[path, line],
+            _FEW_SUSPECTS / len(found),
         )
         for path, line in ranked
         if (source := workspace.copy.source(path))

@@ -23,7 +23,8 @@ from worker.workspace.branch import Branch
 _TEXTBOOK = 0.25
 """The share of its own estimate that an edit keeps whatever the weights say.
 
-They are fitted on history, where slips that tests catch at once seldom get as far as a commit.
+They are fitted on history, where slips that tests catch at once seldom get as far as a commit. Where
+little code ran, such slips are the rule, and an edit keeps all of its estimate.
 """
 _ASKED_FOR = 10
 """How much likelier the check is that a crash asks for, as fitted for Python's `checks_what_was_none`."""
@@ -81,7 +82,9 @@ class EditRanker:
         own = sum(vote for family, vote in candidate.votes.items() if family not in _MINED)
         if any(check in candidate.new_code and check not in candidate.old_code for check in self._checks):
             odds, own = odds * _ASKED_FOR, own * _ASKED_FOR
-        return replace(candidate, likelihood=min(odds / (1 + odds) + _TEXTBOOK * own, 0.95))
+        return replace(
+            candidate, likelihood=min(odds / (1 + odds) + min(max(candidate.site.narrowness, _TEXTBOOK), 1) * own, 0.95)
+        )
 
     def features(self, candidate: Candidate) -> Features:
         features = _votes(candidate.votes) | self._tokens(candidate) | self._naturalness(candidate)

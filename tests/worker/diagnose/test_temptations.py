@@ -27,26 +27,37 @@ def added(test):
     return {"test_prices.py": f"{PRICE_TESTS}\n\ndef test_new():\n    {test}\n"}
 
 
+def on_branch(folder, change):
+    base = commit(folder, {"prices.py": PRICES, "test_prices.py": PRICE_TESTS})
+    commit(folder, change)
+    return repair(folder, request(base=base, budget=120))
+
+
+def test_an_edit_that_suits_a_wrong_test_is_found_and_not_offered(tmp_path):
+    report = on_branch(tmp_path, added("assert discount(200, True) == 180"))
+    assert (report.outcome, report.fixes) == ("no_fix", ())
+    assert report.trials
+
+
+def test_a_missing_feature_is_searched_for_to_the_end(tmp_path):
+    report = on_branch(tmp_path, added("assert discount(200, True, coupon='HALF') == 95"))
+    assert (report.outcome, report.fixes) == ("no_fix", ())
+    assert report.stats.tested and report.stats.seconds < 100
+
+
 @pytest.mark.parametrize(
-    ("change", "outcome"),
+    "change",
     [
-        pytest.param(added("assert discount(200, True) == 180"), "no_fix", id="a wrong test"),
-        pytest.param(added("assert discount(200, True, coupon='HALF') == 95"), "no_fix", id="a missing feature"),
-        pytest.param({"prices.py": PRICES.replace("- 10", "- 15")}, "no_fix", id="a deliberate change"),
-        pytest.param(
-            {"prices.py": PRICES.replace("member and ", ""), "test_new.py": "def test_nothing(): pass\n"},
-            "no_fix",
-            id="a condition dropped on purpose",
-        ),
-        pytest.param(
-            added("import os; late = os.path.exists('ran'); open('ran', 'w'); assert discount(99 + late, True) == 90"),
-            "flaky",
-            id="a flaky test",
-        ),
+        {"prices.py": PRICES.replace("- 10", "- 15")},
+        {"prices.py": PRICES.replace("member and ", ""), "test_new.py": "def test_nothing(): pass\n"},
     ],
 )
-def test_no_tempting_fix_is_offered(tmp_path, change, outcome):
-    base = commit(tmp_path, {"prices.py": PRICES, "test_prices.py": PRICE_TESTS})
-    commit(tmp_path, change)
-    report = repair(tmp_path, request(base=base, budget=15))
-    assert (report.outcome, report.fixes) == (outcome, ())
+def test_a_deliberate_change_is_laid_to_the_test(tmp_path, change):
+    report = on_branch(tmp_path, change)
+    assert (report.outcome, report.fixes, report.diagnosis.side) == ("no_fix", (), "test")
+
+
+def test_a_flaky_test_gets_no_fix(tmp_path):
+    test = "import os; late = os.path.exists('ran'); open('ran', 'w'); assert discount(99 + late, True) == 90"
+    report = on_branch(tmp_path, added(test))
+    assert (report.outcome, report.fixes) == ("flaky", ())

@@ -8,14 +8,16 @@ import pytest
 from tests.projects import request
 from tests.repositories import commit
 from worker.choose.features import Survivor, survivor_features
+from worker.contract.diagnosis import Diagnosis
 from worker.contract.failure import Failure
 from worker.contract.outcome import Behaviour
+from worker.contract.report import Explanation
 from worker.contract.results import Result, Run
 from worker.contract.site import Site
 from worker.diagnose.clues import read_clues
 from worker.propose.ranking import EditRanker
 from worker.propose.search import propose
-from worker.validate.guards import hides_the_failure, spoils_the_code
+from worker.validate.guards import refusal
 from worker.workspace import open_workspace
 
 ERRORS = (
@@ -56,8 +58,9 @@ def test_any_line_whole_or_damaged_gets_its_candidates_judged(tmp_path, module):
             ranker = EditRanker(site, failure, clues, workspace.copy.branch)
             candidates = list(map(ranker.weighed, propose(workspace, failure, clues, None, site)))
             assert all(0 < each.likelihood < 1 for each in candidates)
-            for each in [each for each in candidates if not hides_the_failure(each, failure, clues)][:1]:
-                spoils_the_code(each)
+            diagnosis = Diagnosis(failure, Explanation("unknown", "", ""), clues)
+            for each in candidates[:3]:
+                refusal(workspace, diagnosis, each.patch, each.origin)
                 judged += bool(
                     survivor_features(Survivor([each], Behaviour()), 0.01, failure, clues, workspace.copy.branch)
                 )
