@@ -13,12 +13,12 @@ import torch
 from index.parsing.source import Edit
 from index.parsing.syntax import first_line, last_line
 from worker.contract.failure import Failure
-from worker.contract.patch import Change, unified
+from worker.contract.patch import Change, Patch, unified
 from worker.contract.request import Request
 from worker.contract.results import within
 from worker.diagnose.clues import read_clues
 from worker.models.generator.loading import load_pretrained
-from worker.validate.confirm import confirm_changes
+from worker.validate.confirm import confirm
 from worker.workspace import open_workspace
 
 _QUESTION = (
@@ -60,6 +60,6 @@ def plain_loop(checkout: Path, request: Request, path: str, line: int, name: str
             edit = Edit(first, last + 1, tuple(textwrap.indent(answer, source.margin(first)).split("\n")))
             change = Change(path, source.content, source.apply((edit,)))
             report["tries"] += 1
-            if workspace.budget.left > 0 and confirm_changes(workspace, failure, [change]).passed:
+            if workspace.budget.left > 0 and confirm(workspace, failure, Patch((change,))).verdict == "green":
                 report |= {"outcome": "fixed", "fixes": [{"diff": unified([change])}]}
         return report

@@ -9,21 +9,24 @@ import json
 import statistics
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from bench.cases import real_cases
 from index.corpus import Corpus
 from worker.contract.candidate import Candidate
-from worker.contract.check import Command
+from worker.contract.check import Check, Command
 from worker.contract.failure import Failure
+from worker.contract.frontier import Frontier
+from worker.contract.outcome import Outcomes
 from worker.contract.project import Project
+from worker.contract.proposal import Deferred
 from worker.contract.request import Request
-from worker.diagnose.clues import read_clues
-from worker.diagnose.locate import locate
+from worker.diagnose import diagnose
+from worker.propose.history import Learning
 from worker.propose.search import search
 from worker.reproduce import reproduce
 from worker.validate.funnel import Funnel
-from worker.validate.guards import hides_the_failure
 from worker.workspace import Workspace, open_workspace
 
 _ONE_BY_ONE = """
@@ -50,28 +53,30 @@ def afresh(
     files = {f".candidates/{number}": change.after for number, change in enumerate(changes)}
     files[".candidates/paths"] = json.dumps([change.path for change in changes]).encode()
     limit = str(5 + 2 * failure.suite_seconds)
-    output = workspace.run((command[0], "-c", _ONE_BY_ONE, limit, *command, "-x", *failure.names), files)[1]
+    check = Check((command[0], "-c", _ONE_BY_ONE, limit, *command, "-x", *failure.names))
+    output = workspace.checkers.run(check, files).output.strip()
     return [(int(status), float(seconds)) for status, seconds in map(str.split, output.splitlines()[1:])]
 
 
 def measure(folder: Path, command: Command, request: Request, count: int, compared: int) -> tuple[float, int, int]:
     """The ratio of speeds, how many verdicts were compared, and how many of them differ."""
     with open_workspace(folder, request) as workspace, tempfile.TemporaryDirectory() as home:
-        failure = reproduce(workspace)
-        clues = read_clues(workspace, failure)
+        [failure] = reproduce(workspace)
+        # Stale tests are screened like any others, since only the speed and the verdicts count here.
+        diagnosis, outcomes, frontier = replace(diagnose(workspace, failure), failure=failure), Outcomes(), Frontier()
         history = Corpus.open(f"sqlite:///{home}/db", Path(home)).history_of_clone(folder)
-        frontier = search(workspace, failure, clues, locate(workspace, failure, clues), history)
-        funnel, lane = Funnel(workspace, failure), workspace.suite.lanes[0]
+        frontier.add(search(Learning(workspace, history), workspace, diagnosis, outcomes))
+        funnel, lane = Funnel(workspace, diagnosis, outcomes), workspace.suite.lanes[0]
         tested: dict[Candidate, bool] = {}
         seconds = 0.0
         while len(tested) < count and seconds < 20 and (task := frontier.take()):
-            if callable(task):
-                task()
-            elif isinstance(task, Candidate) and not hides_the_failure(task, failure, clues):
+            if isinstance(task, Deferred):
+                frontier.add(task.expand())
+            elif isinstance(task, Candidate):
                 began = time.monotonic()
                 screening = funnel.screen_targets(lane, task, patient=False)
                 seconds += time.monotonic() - began
-                if screening != "invalid" and funnel.within_reach(task.site) == failure.targets:
+                if screening != "invalid" and diagnosis.within_reach(task.site) == failure.targets:
                     tested[task] = screening == "passed"
         # Few pass, and a comparison of failures alone would show nothing, so those that pass are all compared.
         spread = list(tested)[:: max(len(tested) // compared, 1)]

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from bench.languages.quixbugs import programs
 from bench.languages.tasks import Task
-from worker.diagnose.clues import read_clues
-from worker.diagnose.locate import locate
+from worker.contract.check import Check
+from worker.contract.outcome import Outcomes
+from worker.diagnose import diagnose
 from worker.propose.search import propose
 from worker.reproduce import reproduce
 from worker.validate.funnel import Funnel
@@ -15,12 +16,12 @@ from worker.validate.funnel import Funnel
 
 def measure(task: Task, count: int, fresh: int) -> str:
     with task.workspace(3600) as workspace:
-        failure = reproduce(workspace)
-        clues = read_clues(workspace, failure)
-        sites = locate(workspace, failure, clues)[:5]
+        [failure] = reproduce(workspace)
+        diagnosis = diagnose(workspace, failure)
+        clues, sites = diagnosis.clues, diagnosis.sites[:5]
         found = (candidate for site in sites for candidate in propose(workspace, failure, clues, None, site))
         candidates = sorted((each for each in found if each.swappable), key=lambda each: -each.prior)[:count]
-        lane, funnel, verdicts = workspace.suite.lanes[0], Funnel(workspace, failure), []
+        lane, funnel, verdicts = workspace.suite.lanes[0], Funnel(workspace, diagnosis, Outcomes()), []
         began = time.monotonic()
         for start in range(0, len(candidates), lane.batch):
             batch = candidates[start : start + lane.batch]
@@ -32,7 +33,7 @@ def measure(task: Task, count: int, fresh: int) -> str:
         sample = sorted(ran, key=lambda pair: pair[1] != "passed")[: fresh // 2] + ran[-(fresh - fresh // 2) :]
         began, same = time.monotonic(), 0
         for candidate, verdict in sample:
-            status, _ = workspace.run(("mvn", "-o", "-q", "test"), {task.path: candidate.change.after})
+            status = workspace.checkers.run(Check(("mvn", "-o", "-q", "test")), candidate.patch.files).status
             same += (status == 0) == (verdict == "passed")
         maven = (time.monotonic() - began) / len(sample)
     tested = len(verdicts) - verdicts.count("invalid")

@@ -13,15 +13,18 @@ from bench.cases import Case, guilty_lines, real_cases
 from index.corpus import Corpus
 from index.errors import SargamError
 from worker.choose import confidence as choose
+from worker.contract.candidate import Candidate
 from worker.contract.patch import unified
 from worker.contract.project import Project
 from worker.contract.request import Request
 from worker.diagnose.clues import read_clues
 from worker.diagnose.coverage import Coverage
 from worker.diagnose.locate import suspects
+from worker.propose import proposers
 from worker.propose.history import Learning
 from worker.repair import one_round
 from worker.replay.likeness import same_program
+from worker.reproduce import reproduce
 from worker.workspace import open_workspace
 
 _BUDGET = 120
@@ -41,16 +44,15 @@ def gather(case: Case, python: Path, scratch: Path, candidates: int) -> dict[str
         tried = re.match(r"Testing candidates: ([\d,]+) tried", doing)
         left = 0 if tried and int(tried[1].replace(",", "")) > candidates else _MOST_SECONDS
         if tried and workspace.budget.left > left:
-            workspace.began -= workspace.budget.left - left
+            workspace.budget.seconds -= workspace.budget.left - left
 
     project = Project(test=(str(python.absolute()), "-m", "pytest", *case.arguments))
     request = Request(project, base=case.base, targets=case.targets, budget=_BUDGET, progress=hurry)
     with open_workspace(folder, request) as workspace:
-        found = one_round(workspace, Learning(workspace, history), None)
-        failure, real = found.failure, case.real_fix()
+        [failure], real = reproduce(workspace), case.real_fix()
+        found = one_round(workspace, failure, proposers(Learning(workspace, history), None))
         guilty = guilty_lines(case.path, workspace.copy.snapshot.read(case.path), real)
         lines = suspects(workspace, failure, read_clues(workspace, failure), Coverage(workspace.copy, failure))
-    ranking = found.findings.ranking
     survivors = [
         {
             "site": [candidate.site.source.path, candidate.site.line],
@@ -60,15 +62,15 @@ def gather(case: Case, python: Path, scratch: Path, candidates: int) -> dict[str
             "votes": candidate.votes,
             "agreement": judged.agreements,
         }
-        for judged in ranking
-        if (candidate := judged.candidate)
+        for judged in found.ranking
+        if isinstance(candidate := judged.proposed, Candidate)
     ]
     sites = [
         {"site": place, "right": place[0] == case.path and place[1] in guilty, "features": features}
         for place, features in lines.items()
     ]
     error = failure.targets[0].message[:300] if failure.targets else ""
-    tested = found.findings.tally.by_stage.total()
+    tested = found.outcomes.by_stage.total()
     return {"error": error, "tested": tested, "sites": sites, "survivors": survivors}
 
 
