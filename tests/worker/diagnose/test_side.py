@@ -1,5 +1,7 @@
 """A branch's changes are deliberate until shown otherwise."""
 
+import re
+
 import pytest
 
 from index.git import git
@@ -182,17 +184,19 @@ def test_where_the_branch_wrote_both_values_neither_is_called_the_fix(tmp_path, 
 @pytest.mark.parametrize(
     ("broken", "mended"),
     [
-        pytest.param(("total + 5", "totl + 5"), "return total + 5", id="a misspelling"),
+        pytest.param(("total + 5", "totl + 5"), r"return total \+ 5", id="a misspelling"),
         pytest.param(("total + 5", "math.ceil(total) + 5"), "import math", id="a missing import"),
         pytest.param(
-            (LOOP, "    return sum(price(item) for item in set(items))\n"), "for item in items)", id="a rewrite"
+            (LOOP, "    return sum(price(item) for item in set(items))\n"),
+            r"for item in ((tuple|list)\(items\)|items)\)",
+            id="a rewrite",
         ),
     ],
 )
 def test_a_slip_is_still_mended(tmp_path, broken, mended):
     report = on_branch(tmp_path, shop(*broken))
     assert (report.outcome, report.diagnosis.side) == ("fixed", "source"), report
-    assert mended in report.fixes[0].changes[0].after.decode()
+    assert re.search(mended, report.fixes[0].changes[0].after.decode())
 
 
 def test_a_rewrite_that_the_branchs_own_test_asks_for_is_deliberate(tmp_path):

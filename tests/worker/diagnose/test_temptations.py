@@ -33,16 +33,12 @@ def on_branch(folder, change):
     return repair(folder, request(base=base, budget=120))
 
 
-def test_an_edit_that_suits_a_wrong_test_is_found_and_not_offered(tmp_path):
-    report = on_branch(tmp_path, added("assert discount(200, True) == 180"))
+@pytest.mark.parametrize("call", ["discount(200, True) == 180", "discount(200, True, coupon='HALF') == 95"])
+def test_for_a_wrong_test_or_a_missing_feature_the_whole_search_offers_nothing(tmp_path, call):
+    report = on_branch(tmp_path, added(f"assert {call}"))
     assert (report.outcome, report.fixes) == ("no_fix", ())
-    assert report.trials
-
-
-def test_a_missing_feature_is_searched_for_to_the_end(tmp_path):
-    report = on_branch(tmp_path, added("assert discount(200, True, coupon='HALF') == 95"))
-    assert (report.outcome, report.fixes) == ("no_fix", ())
-    assert report.stats.tested and report.stats.seconds < 100
+    # It ran out of candidates, and not of time.
+    assert report.stats.tested > 50 and report.stats.seconds < 100
 
 
 @pytest.mark.parametrize(
