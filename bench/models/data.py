@@ -1,6 +1,6 @@
 """Packs what the shipped models train on from local clones, as one compressed file for each clone and kind.
 
-python -m bench.models.data FOLDER CLONE...
+python -m bench.models.data [--no-history] FOLDER CLONE...
 """
 
 import json
@@ -117,14 +117,15 @@ def fix_of(record: dict[str, Any]) -> Fix:
     return Fix(line, record["bug"], record.get("mistakes", ()), record["intent"])
 
 
-def gather(folder: Path, clones: list[Path]) -> None:
+def gather(folder: Path, clones: list[Path], history: bool = True) -> None:
+    """A clone's code is packed in seconds, and its history in minutes."""
     folder.mkdir(parents=True, exist_ok=True)
     for clone in clones:
         if not (path := folder / f"{name_of(clone)}.code.xz").exists():
             files = sampled_files(clone)
             write(path, files)
             print(name_of(clone), sum(map(len, files)), "lines", flush=True)
-        if not (path := folder / f"{name_of(clone)}.fixes.xz").exists():
+        if history and not (path := folder / f"{name_of(clone)}.fixes.xz").exists():
             fixes = fixes_of(clone)
             write(path, fixes)
             print(name_of(clone), len(fixes), "fixes", flush=True)

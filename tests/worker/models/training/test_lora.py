@@ -15,6 +15,7 @@ from worker.models.training.loop import Plan, fit
 from worker.models.training.lora import GeneratorLoss, earlier_patch
 
 PROMPT = Prompt("rewrite", "def f(a):", "\treturn b", "x = 1")
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 @pytest.mark.parametrize(
@@ -22,24 +23,25 @@ PROMPT = Prompt("rewrite", "def f(a):", "\treturn b", "x = 1")
     [("causal", "rewrite"), ("with marks", "infill"), ("encoder-decoder", "rewrite"), ("encoder-decoder", "infill")],
 )
 def test_an_adapter_learns_a_line_and_serves_only_the_model_that_it_was_made_for(tmp_path, monkeypatch, kind, style):
-    # At this size bfloat16 is the slower.
-    monkeypatch.setattr(loading, "quickest_float", lambda _: torch.float32)
+    if DEVICE == "cpu":
+        # At this size bfloat16 is the slower.
+        monkeypatch.setattr(loading, "quickest_float", lambda _: torch.float32)
     name, _ = untrained(kind, tmp_path / "base")
     prompt, path = replace(PROMPT, style=style), tmp_path / "generator.safetensors"
-    objective = GeneratorLoss(load_pretrained(name, "cpu"))
+    objective = GeneratorLoss(load_pretrained(name, DEVICE))
     adapted, batch = adapter.attach(objective.model), objective.make_batch([(prompt, "f(a)")])
     fit(objective, [torch.optim.AdamW(objective.parameters())], lambda _: batch, Plan(steps=70, rate=1.5e-2))
 
     adapter.save(adapted, name, path)
-    taught = load_generator(name, "cpu", path)
+    taught = load_generator(name, DEVICE, path)
     assert taught.lines(prompt, 2)[0][0] == "f(a)"
     (_, wrong), (_, right) = taught.score(prompt, ["f(b)", "f(a)"])
     assert right > 2 * wrong
     adapter.save(adapted, "another/model", path)
-    assert "f(a)" not in dict(load_pretrained(name, "cpu", path).lines(prompt, 2))
+    assert "f(a)" not in dict(load_pretrained(name, DEVICE, path).lines(prompt, 2))
     path.write_bytes(b"nonsense")
     with pytest.raises(SargamError, match="damaged"):
-        load_pretrained(name, "cpu", path)
+        load_pretrained(name, DEVICE, path)
 
 
 def test_a_model_with_the_marks_is_asked_to_fill_in_the_middle(tmp_path):
