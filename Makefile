@@ -35,6 +35,7 @@ tools: $(UV)
 	@npm ls --prefix .ci/node >/dev/null 2>&1 \
 		|| npm install --prefix .ci/node --loglevel error --engine-strict --no-package-lock --ignore-scripts
 	@.ci/old-pythons $(UV)
+	@.ci/llama-cpp
 
 # One process more than there are cores, since many tests wait for a server or a time limit.
 test: tools .venv/installed

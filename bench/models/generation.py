@@ -4,11 +4,10 @@ python -m bench.models.generation
 
 The peers draw 32 samples, many of them the same; Sargam finds 32 different lines. Each has been warmed on another
 prompt, runs on one thread, and is timed by its CPU time, encoding the prompt included. llama.cpp is left out unless
-`llama-server` and `llama-quantize` are on PATH. It gets 8-bit weights, as Sargam uses where the processor suits them.
+it is installed. It gets 8-bit weights, as Sargam uses where the processor suits them.
 """
 
 import inspect
-import shutil
 import statistics
 import subprocess
 import tempfile
@@ -25,7 +24,7 @@ import requests
 import torch
 import typer
 
-from bench.models.llama_cpp import convert, serving
+from bench.models.llama_cpp import convert, program, serving
 from bench.models.stages import MODEL
 from worker.models.generator.loading import load_generator, load_pretrained
 from worker.models.generator.pretrained import LONGEST_LINE
@@ -61,7 +60,7 @@ def with_llama_cpp(name: str, full: Any) -> Iterator[Writer]:
     with tempfile.TemporaryDirectory() as folder:
         half, eighth = Path(folder, "f16.gguf"), Path(folder, "q8.gguf")
         convert(name, half)
-        subprocess.run(["llama-quantize", half, eighth, "Q8_0", "1"], check=True, capture_output=True)
+        subprocess.run([program("llama-quantize"), half, eighth, "Q8_0", "1"], check=True, capture_output=True)
         with serving(eighth, f"--parallel {SAMPLES} --kv-unified --ctx-size 4096 --threads 1") as (address, pid):
 
             def write(prompt: Prompt, count: int) -> list[str]:
@@ -88,7 +87,7 @@ def main(model: str = MODEL) -> None:
         "transformers": with_transformers(full),
     }
     with ExitStack() as stack:
-        if shutil.which("llama-server"):
+        if program("llama-server"):
             writers["llama.cpp"] = stack.enter_context(with_llama_cpp(model, full))
         for write, _ in writers.values():
             write(Prompt("rewrite", "", "x = y", ""), 2)

@@ -1,6 +1,7 @@
-"""A real llama.cpp server on the loopback, with a Hugging Face model's weights. Its programs must be on PATH."""
+"""A real llama.cpp server on the loopback, with a Hugging Face model's weights."""
 
 import json
+import shutil
 import subprocess
 import time
 from collections.abc import Iterator
@@ -13,6 +14,11 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
 from tests.ports import free_port
+
+
+def program(name: str) -> str:
+    """One of llama.cpp's programs, from PATH or as `make tools` installs it. Empty if it is in neither place."""
+    return shutil.which(name) or shutil.which(name, path=Path(__file__).parents[2] / ".ci/llama/bin") or ""
 
 
 def convert(name: str, path: Path) -> None:
@@ -55,7 +61,7 @@ def serving(model: Path, options: str) -> Iterator[tuple[str, int]]:
     """The server's address and its process id."""
     port = free_port()
     options += f" --host 127.0.0.1 --port {port} --seed 1 --log-disable"
-    with subprocess.Popen(["llama-server", "--model", model, *options.split()]) as process:
+    with subprocess.Popen([program("llama-server"), "--model", model, *options.split()]) as process:
         try:
             while process.poll() is None:
                 with suppress(requests.ConnectionError):

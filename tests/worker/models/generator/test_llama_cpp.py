@@ -1,15 +1,13 @@
-"""The endpoint back end against a real llama.cpp server, where `llama-server` is on PATH."""
-
-import shutil
+"""The endpoint back end against a real llama.cpp server, which `make tools` installs."""
 
 import pytest
 
-from bench.models.llama_cpp import convert, serving
+from bench.models.llama_cpp import convert, program, serving
 from index.errors import SargamError
 from worker.models.generator.endpoint import EndpointGenerator
 from worker.models.generator.prompt import Prompt
 
-pytestmark = pytest.mark.skipif(not shutil.which("llama-server"), reason="llama.cpp is not installed")
+pytestmark = pytest.mark.skipif(not program("llama-server"), reason="llama.cpp is not installed")
 
 
 @pytest.fixture
