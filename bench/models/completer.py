@@ -8,10 +8,12 @@ to decode, chosen on DEVELOPMENT. The baseline is another completer's weights, t
 """
 
 import math
+import multiprocessing
 import random
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -34,7 +36,10 @@ from worker.models.training.examples import Code, Line
 LONG = 10
 TUNING_LINES = 300
 Decode = Callable[[Memory], list[int]]
-System = Callable[[Line], tuple[tuple[str, ...], float, float]]
+Answer = tuple[tuple[str, ...], float, float]
+System = Callable[[Line], Answer]
+# Forked workers inherit these, because networks cannot be pickled.
+_systems: dict[str, System] = {}
 
 
 def unseen_lines(training: Path, test: Path) -> Iterator[Line]:
@@ -50,21 +55,21 @@ def unseen_lines(training: Path, test: Path) -> Iterator[Line]:
                 yield line
 
 
-def timed(network: Transformer, decode: Decode, line: Line) -> tuple[tuple[str, ...], float, float]:
+def timed(network: Transformer, decode: Decode, line: Line) -> Answer:
     """The line's tokens, the seconds spent decoding, and those of the whole call."""
-    clock = time.thread_time if network.device.type == "cpu" else cuda_time
-    started = clock()
+    started = time.thread_time()
     context = network.context(line.above, (), line.below)
     memory = network.encode(stack([context]))
-    encoded = clock()
+    encoded = time.thread_time()
     symbols = decode(memory)
-    ended = clock()
+    ended = time.thread_time()
     return context.decode(symbols), ended - encoded, ended - started
 
 
-def cuda_time() -> float:
-    torch.cuda.synchronize()
-    return time.perf_counter()
+@torch.inference_mode()
+def answers(line: Line) -> dict[str, Answer]:
+    """The systems take turns, so that a busy moment slows them alike."""
+    return {name: system(line) for name, system in _systems.items()}
 
 
 def similarity(words: Sequence[str], line: Line) -> float:
@@ -94,16 +99,15 @@ def main(
     development: Path,
     test: Path,
     count: int = 1200,
-    device: str = "cpu",
     baseline: Path | None = None,
 ) -> None:
     torch.set_num_threads(1)
-    sanar, plain = (storage.load(Sanar, weights / f"{n}.safetensors", device) for n in ("completer", "random-glancing"))
-    twin = storage.load(Twin, weights / "twin.safetensors", device)
+    sanar, plain = (storage.load(Sanar, weights / f"{n}.safetensors") for n in ("completer", "random-glancing"))
+    twin = storage.load(Twin, weights / "twin.safetensors")
     code, rng = code_of(development), random.Random(0)
     practice = [code.draw(rng) for _ in range(TUNING_LINES)]
 
-    def product(network: Sanar, line: Line) -> tuple[tuple[str, ...], float, float]:
+    def product(network: Sanar, line: Line) -> Answer:
         started = time.thread_time()
         (offers,) = Completer(network).complete([Gap("\n".join(line.above), "\n".join(line.below))])
         return lex(offers[0][0]) if offers else (), float("nan"), time.thread_time() - started
@@ -116,17 +120,17 @@ def main(
         "complete()": partial(product, sanar),
     }
     if baseline:
-        other = storage.load(Sanar, baseline, device)
+        other = storage.load(Sanar, baseline)
         systems["baseline"] = tuned(other, one_pass_ways(other), practice)
         systems["baseline's complete()"] = partial(product, other)
     lines = list(islice(unseen_lines(training, test), count))
     results: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in systems}
-    for system in systems.values():
-        system(lines[0])
-    for line in lines:
+    _systems.update(systems)
+    with ProcessPoolExecutor(None, multiprocessing.get_context("fork"), answers, (practice[0],)) as pool:
+        answered = list(pool.map(answers, lines))
+    for line, by_system in zip(lines, answered, strict=True):
         truth = lex(line.text)
-        for name, system in systems.items():
-            words, decoding, whole = system(line)
+        for name, (words, decoding, whole) in by_system.items():
             results[name]["exact"].append(words == truth)
             results[name]["similarity"].append(similarity(words, line))
             for measure, value in (("decode", decoding), ("whole", whole), ("tokens", len(words))):
@@ -155,6 +159,10 @@ def report(results: dict[str, dict[str, list[float]]]) -> None:
             f"syntax-aware less random, {measure}:",
             gain(results["SANAR"][measure], results["random glancing"][measure]),
         )
+        if baseline := results.get("baseline's complete()"):
+            print(
+                f"complete() less the baseline's, {measure}:", gain(results["complete()"][measure], baseline[measure])
+            )
 
 
 if __name__ == "__main__":

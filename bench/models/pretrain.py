@@ -83,6 +83,8 @@ def train(model: nn.Module, draw_batch: DrawBatch, plan: Plan, report: Callable[
     matrices = {layer.weight: None for layer in model.modules() if isinstance(layer, nn.Linear) and layer.bias is None}
     rest = [parameter for parameter in model.parameters() if parameter not in matrices]
     optimisers = [Muon(matrices, 0.05), torch.optim.AdamW(rest, betas=(0.9, 0.98), fused=True)]
+    # Compiling takes a step of its own, or it would use up the warm-up of a run that is limited by time.
+    fit(model, optimisers, draw_batch, Plan(1, 0.0, large_batches=True))
     started, reports, steps = time.monotonic(), 0, 0
 
     def show() -> None:
