@@ -1,4 +1,4 @@
-"""What differs on a GPU. The tests of `sargam train`, LoRA and the generator's search use one too, where it is there."""
+"""What differs on a GPU. The tests of `sargam train`, LoRA and the search also use one, where there is one."""
 
 from dataclasses import asdict
 
