@@ -161,4 +161,4 @@ def test_an_edit_changes_its_own_line_and_no_other_byte(content, number):
 @given(*[st.lists(st.sampled_from([b"a\n", b"b\n", b"\n", b"a\r\n", b"c"]), max_size=8).map(b"".join)] * 2)
 def test_a_fix_replayed_on_its_own_file_gives_its_own_bytes(before, after):
     assert bool(edits_between(before, after)) == (before != after)
-    assert replay(Change("a.py", before, after), before) == after
+    assert replay(Change("a.py", before, after), before).after == after

@@ -51,11 +51,11 @@ TRIALS = {
         "assert read_junit(b'<a>' + b'<b/>' * (LARGEST_REPORT // 4 - 2) + b'</a>') == []",
     ),
     "a source file": (
-        "from worker.source import *",
+        "from index.parsing.source import *",
         "assert Source.decode('a.py', b'x\\n' * LARGEST_SOURCE) is None",
     ),
     "a comment": (
-        "from bot.reviews.commands import command_in; from worker.remark import read_remark",
+        "from bot.reviews.commands import command_in; from worker.contract.remark import read_remark",
         "for piece in ('> ', '`', '[', '<code>', '(', 'a', ' ', '\\n'):\n"
         "    read_remark(command_in('/sargam fix x' + piece * (65000 // len(piece))).hint)",
     ),

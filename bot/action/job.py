@@ -38,7 +38,7 @@ class Inputs(BaseSettings):
     env: str = ""
     ports: str = Field(default="", pattern=r"^[\d\s,]*$")
     services: Json[dict[str, Service] | None] | None = None
-    matrix: Json[Any] = None
+    matrix: Json[Any] | None = None
     budget: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     post: bool = False
     model_cached: bool = False

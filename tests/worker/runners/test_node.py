@@ -96,7 +96,7 @@ VITEST = 'import { describe, it, beforeEach } from "vitest";\n' + IMPORTS
 
 def test_vitest_reports_its_tests_and_judges_candidates(tmp_path):
     with project(tmp_path, "vitest", VITEST) as workspace:
-        (target,) = reproduce(workspace).targets
+        (target,) = reproduce(workspace)[0].targets
         assert (target.test, ("ages.js", 4) in target.lines) == (TEST, True)
         for condition, passed in (("age >= 18", [TEST]), ("age < 18", [])):
             fixed = JAVASCRIPT["ages.js"].replace("age > 18", condition).encode()

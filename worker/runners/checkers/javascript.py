@@ -1,8 +1,10 @@
 """The checkers of JavaScript and TypeScript."""
 
+from typing import Any
+
 from worker.runners.checkers.tool import Tool
 
-_BIOME = {
+_BIOME: dict[str, Any] = {
     "refuses": r"^\S* ?(?:configuration|deserialize|internalError\S*) ━+\n\n.*|^Error: .*",
     "checking": "--write|--fix|--unsafe|--apply-unsafe",
     "unabridged": "--max-diagnostics=none",
