@@ -32,9 +32,9 @@ GUARDS = {
     "no link is followed": (SNAPSHOT, ", follow_symlinks=False", "", IN_SANDBOX, "secret_in_a_file"),
     "no ignored secrets": (
         "worker/sandbox/withholding.py",
-        " *secret* *credential* *creds*",
-        "",
-        "tests/worker",
+        '_STORES = ".env ',
+        '_STORES = "',
+        IN_SANDBOX,
         "less_secrets",
     ),
     "read-only": (BWRAP, '"--ro-bind-try"', '"--bind-try"', IN_SANDBOX, "cannot_be_written"),

@@ -11,8 +11,10 @@ COMMAND = "(the test command)"
 """Stands for a test where a command reports nothing but its exit status."""
 COMPILE_ERROR = "CompileError"
 """The kind of failure that a compiler, a type checker or a linter reports. Its first complaint is the last frame."""
+CIRCULAR_IMPORT = r"partially initialized module|consider renaming '.*' if it has the same name as a library"
+"""Since 3.13, Python says the second of a module that lies beside the script."""
 _BROKEN_CODE = re.compile(
-    r"\b(Name|UnboundLocal|Syntax|Indentation|Tab|Reference)Error\b[:(]|partially initialized module|Did you mean"
+    rf"\b(Name|UnboundLocal|Syntax|Indentation|Tab|Reference)Error\b[:(]|{CIRCULAR_IMPORT}|Did you mean"
 )
 
 

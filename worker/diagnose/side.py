@@ -44,7 +44,7 @@ def side_of(copy: WorkingCopy, failure: Failure, target: Result, blame: Blame | 
     causes = tuple(dict.fromkeys(Cause(part.path, max(part.undo.first, 1)) for part in guilty))
     place = f"{causes[0].path}:{causes[0].line}"
     breaks = f"The change at {place} breaks {name}, which passes without it."
-    if crash and not _difference(guilty).is_data:
+    if crash and (target.kind in ("ImportError", "ModuleNotFoundError") or not _difference(guilty).is_data):
         return _source_crashes(name, target, crash)
     if not target.hung and _is_deliberate(copy, failure, target, guilty, blame):
         summary = f"{breaks} It looks deliberate, so the test still describes the old behaviour."

@@ -9,7 +9,6 @@ from index.errors import SargamError
 from tests import toolchains
 from tests.repositories import commit
 from tests.toolchains import repaired, request
-from worker.contract.results import COMMAND
 from worker.repair import repair
 from worker.reproduce import reproduce
 from worker.workspace import open_workspace
@@ -54,7 +53,7 @@ def test_a_failing_test_is_repaired_in_a_subfolder_by_the_toolchain_that_its_fil
 def test_a_type_error_in_typescript_is_repaired_and_then_tested(tmp_path):
     code = toolchains.TYPESCRIPT["ages.ts"].replace("age > 18", "age >= 18").replace("return count", "return coumt")
     report, added = repaired(tmp_path, {**toolchains.TYPESCRIPT, "ages.ts": code})
-    assert (report.failing, added) == ((COMMAND,), ["return count;"])
+    assert (report.failing, added) == (("npm test",), ["return count;"])
     assert report.fixes[0].tests_run == 2
 
 

@@ -14,7 +14,7 @@ from index.parsing.source import Edit, Source
 from index.parsing.syntax import Node, Statement, first_line, last_line, text, walk
 from index.parsing.usage import is_variable
 from worker.contract.clues import not_exported
-from worker.contract.results import Result
+from worker.contract.results import CIRCULAR_IMPORT, Result
 from worker.contract.site import Site
 from worker.propose.edits.statements import Edits, JointEdits
 from worker.workspace.copy import WorkingCopy
@@ -84,7 +84,7 @@ def export_missing(copy: WorkingCopy, site: Site, target: Result) -> JointEdits:
 def defer_import(site: Site, target: Result) -> JointEdits:
     """An import that closes a circle moves into the functions that need it."""
     source, statement = site.source, site.statement
-    if "partially initialized module" not in target.message or (source.path, site.line) not in target.frames:
+    if not re.search(CIRCULAR_IMPORT, target.message) or (source.path, site.line) not in target.frames:
         return
     if not statement or "import" not in statement.node.type or statement.node.parent != source.syntax.root:
         return

@@ -34,7 +34,8 @@ def undoes(revision: Revision, copy: WorkingCopy, failure: Failure) -> str | Non
         crashes_here = any((before.path, line) in crashes for edit in edits for line in range(edit.first, edit.stop))
         if (values := patch.lost_values & branch.new_values) and not crashes_here:
             return f"replaces `{min(values)}`, which the branch wrote"
-        if _reverts(before, hunk, edits) and not _is_slip(branch, failure, others=len(hunks) > 1):
+        only_moves = branch.gained and not patch.lost
+        if _reverts(before, hunk, edits) and not only_moves and not _is_slip(branch, failure, others=len(hunks) > 1):
             return f"undoes the branch's change at {before.path}:{hunk.first}"
     return None
 
