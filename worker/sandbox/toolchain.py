@@ -42,7 +42,15 @@ def toolchain(programs: Iterable[str], request: Request, snapshot: Snapshot) -> 
 
     found = {*entries("PATH"), *entries("PYTHONPATH"), *entries("LD_LIBRARY_PATH")}
     search_path = os.pathsep.join(map(str, entries("PATH")))
-    for name in (*programs, "python", "python3", "pytest", *(str(path / "bin/python") for path in toxed)):
+    # A script may call an environment's Python by its path, and that is a link to one elsewhere.
+    environments = [path for path in (*snapshot.shared, *request.visible) if (path / "pyvenv.cfg").is_file()]
+    for name in (
+        *programs,
+        "python",
+        "python3",
+        "pytest",
+        *(str(each / "bin/python") for each in toxed + environments),
+    ):
         executable = os.path.abspath(folder / name) if "/" in name else shutil.which(name, path=search_path)
         if executable and trusted(Path(executable)):
             found |= behind(Path(executable))

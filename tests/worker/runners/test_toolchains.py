@@ -98,7 +98,7 @@ def test_any_command_is_read_by_the_junit_report_that_it_writes(tmp_path):
     commit(tmp_path, {"made.txt": report + "</testsuite>", "old.xml": report.replace("bad", "stale") + "</testsuite>"})
     with open_workspace(tmp_path, request("sh", "-c", "test ! -e out && mkdir out && cp made.txt out/r.xml")) as space:
         for _ in range(2):
-            run = space.first_run(30, wanted=())
+            run = space.suite.first_run(30, wanted=())
             assert (run.passed, run.failed) == (["a::good"], ["a::bad"])
 
 

@@ -52,7 +52,7 @@ def test_hooks_are_installed_from_the_bases_settings_and_run_with_no_network(
     index.wheels.update(map(repack, names.split()))
     with Hub(tmp_path / "github") as hub:
         monkeypatch.setattr(registries, "PUBLIC_FORGES", (hub.url.split("/")[2],))
-        script = Executable('#!/bin/sh\necho "saw $1"; exit 1\n')
+        script = Executable(b'#!/bin/sh\necho "saw $1"; exit 1\n')
         revision = hub.create("team/hooks").commit({".pre-commit-hooks.yaml": HOOKS, "shout.sh": script})
         settings = f"repos:\n- repo: {hub.url}/team/hooks.git\n  rev: {revision}\n  hooks: [id: shout, id: far]\n"
         commit(repository, {".pre-commit-config.yaml": settings, "a.py": ""})
