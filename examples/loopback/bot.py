@@ -28,10 +28,11 @@ class Bot:
         home: Path,
         command: tuple[str, ...] = ("serve", "--port", "0"),
         log: Path | None = None,
+        program: Path | str = SARGAM,
         **settings: object,
     ):
         home.mkdir(parents=True, exist_ok=True)
-        self.hub, self.home, self.command = hub, home, command
+        self.hub, self.home, self.command = hub, home, (program, *command)
         # Tests run in the environment that runs Sargam, which has pytest, so that nothing need be downloaded.
         defaults = {"home": home, "database_url": f"sqlite:///{home / 'sargam.db'}", "environment": sys.prefix}
         chosen = {f"SARGAM_{name.upper()}": str(value) for name, value in (defaults | settings).items()}
@@ -43,7 +44,7 @@ class Bot:
     def __enter__(self) -> Self:
         with self._log.open("ab") as log:
             self._logged = log.tell()
-            self.process = subprocess.Popen([SARGAM, *self.command], env=self.variables, stdout=log, stderr=log)
+            self.process = subprocess.Popen(self.command, env=self.variables, stdout=log, stderr=log)
         self.queue = Queue(ServiceSettings.model_construct(database_url=self.database_url))
         try:
             ready = self.wait_for(

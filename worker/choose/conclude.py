@@ -37,6 +37,9 @@ def conclude(
         outcome = "no_fix"
     elif flaky:
         outcome = "flaky"
+    notes = [*workspace.notes, *(note for each in attempts for note in _remarks(each, fix))]
+    if workspace.budget.left <= 0 and any(each.failure.findings for each in left):
+        notes.append("The budget ran out before every check was mended and tested; a larger one may give a fix.")
     return Report(
         outcome,
         tests.check.command or failures[0].check.command,
@@ -51,7 +54,7 @@ def conclude(
         precedents=precedents,
         trials=tuple(_trials(main, bool(fix)))[:_MOST_LISTED] if main else (),
         fixes=(fix,) if fix else (),
-        notes=tuple(dict.fromkeys([*workspace.notes, *(note for each in attempts for note in _remarks(each, fix))])),
+        notes=tuple(dict.fromkeys(notes)),
         stats=_stats(workspace, [each for attempt in attempts for each in attempt.rounds]),
     )
 

@@ -2,26 +2,27 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from index.errors import SargamError
 from index.languages import language_of
 from index.tokens import tokenize
 from worker.contract.check import Check
 from worker.contract.diagnosis import Diagnosis
+from worker.contract.outcome import Outcomes
 from worker.contract.patch import Change, Patch
-from worker.contract.proposal import Proposal
+from worker.contract.proposal import Deferred, Proposal
 from worker.contract.report import Origin
 from worker.runners.checkers import DIFF, PRE_COMMIT, hooks
 from worker.runners.checkers.tool import Fixer, Step
 from worker.workspace import Workspace
-lazy from worker.contract.outcome import Outcomes
 
 _MOST_PASSES = 5
 """Two fixers may undo each other for ever."""
 _PRIOR = 0.99
 
 
-def run_fixers(workspace: Workspace, diagnosis: Diagnosis, outcomes: Outcomes) -> Iterator[Proposal]:
+def run_fixers(workspace: Workspace, diagnosis: Diagnosis, outcomes: Outcomes) -> Iterator[Proposal | Deferred]:
     check, copy = diagnosis.failure.check, workspace.copy
     if check.kind == "tests":
         return
@@ -30,18 +31,21 @@ def run_fixers(workspace: Workspace, diagnosis: Diagnosis, outcomes: Outcomes) -
     if len([step for step in steps if not step.hook]) > 1:
         # A script stops at the first tool that complains, so the later ones have not named their files yet.
         wanted |= {*copy.branch.on_base, *copy.branch.added}
-    fixers, patch, used = list(_fixers(workspace, check, steps, sorted(wanted))), Patch(), list[str]()
-    for _ in range(_MOST_PASSES):
-        before = patch
+    fixers, used = list(_fixers(workspace, check, steps, sorted(wanted))), list[str]()
+
+    def passes(before: Patch, left: int) -> Iterator[Proposal | Deferred]:
+        patch = before
         for fixer in fixers:
-            changes = _run(workspace, fixer, patch).changes
-            if kept := tuple(filter(_needs(fixer, wanted), changes)):
+            if kept := tuple(filter(_needs(fixer, wanted), _run(workspace, fixer, patch).changes)):
                 patch = patch.then(Patch(kept))
                 used.append(fixer.tool.name)
-        if patch == before or outcomes.closed.is_set() or all(fixer.tool.kind == "generated" for fixer in fixers):
-            break
-    if patch.changes:
-        yield Proposal(patch, _PRIOR, Origin("tool", ", ".join(dict.fromkeys(used))))
+        if patch != before:
+            yield Proposal(patch, _PRIOR, Origin("tool", ", ".join(dict.fromkeys(used))))
+        if patch != before and left and any(fixer.tool.kind != "generated" for fixer in fixers):
+            # One pass is nearly always enough, and the check will tell.
+            yield Deferred(_PRIOR, partial(passes, patch, left - 1))
+
+    yield from passes(Patch(), _MOST_PASSES - 1)
 
 
 def _fixers(workspace: Workspace, check: Check, steps: Sequence[Step], paths: list[str]) -> Iterator[Fixer]:

@@ -48,28 +48,34 @@ class Checkers:
         self._programs = {*_PROGRAMS.split(), *(each.command[0] for each in sandbox.request.checks if each.command)}
         """Their installations are shown. So a path that only a script of the project's names must not be among them."""
         self._idle: dict[tuple[str, bool], list[Shell]] = defaultdict(list)
-        self._steps: dict[tuple[object, ...], list[Step]] = {}
+        self._steps: dict[Check, list[Step]] = {}
+        self._runs: dict[object, CheckRun] = {}
 
     def steps(self, check: Check) -> list[Step]:
         """The programs that it leads to."""
-        key = check.command, check.folder, *check.variables.items()
-        if key not in self._steps:
-            self._steps[key] = Follower(self._copy.snapshot, own_tools(self._sandbox.project), self._ask).steps(check)
-        return self._steps[key]
+        if check not in self._steps:
+            self._steps[check] = Follower(self._copy.snapshot, own_tools(self._sandbox.project), self._ask).steps(check)
+        return self._steps[check]
 
     def kind_of(self, check: Check, output: str = "") -> Kind | None:
         """By the tool that its command leads to, or else by what it printed. None if that is no known checker."""
         return check.kind or kind_of(self.steps(check), readable(output))
 
-    def run(self, check: Check, files: Files, services: bool = True) -> CheckRun:
-        """In a fresh process, with these files laid over the copy. Any thread may call this.
+    def run(self, check: Check, files: Files) -> CheckRun:
+        """In a fresh process, with these files laid over the copy, and once for the same bytes.
 
-        Raises `SargamError` where the tool is missing or refuses its settings.
+        Any thread may call this. Raises `SargamError` where the tool is missing or refuses its settings.
         """
+        key = check, frozenset({**self._copy.adopted.files, **files}.items())
+        if key not in self._runs or self._runs[key].status is None:
+            self._runs[key] = self._run(check, files)
+        return self._runs[key]
+
+    def _run(self, check: Check, files: Files) -> CheckRun:
         steps = self.steps(check)
         if len(steps) == 1 and (tool := steps[0].tool) and tool.lock:
             return self._run_lock(steps[0], tool, files)
-        done = self._execute(check, files, services and kind_of(steps, "") in (None, "generated"))
+        done = self._execute(check, files, kind_of(steps, "") in (None, "generated"))
         tools = [step.tool for step in steps if step.tool]
         # These name unformatted files and succeed all the same.
         lists_files = any(step.tool and re.search(r" (-l|--list-different)\b|^go fmt", step.line) for step in steps)

@@ -83,6 +83,8 @@ class Runner:
     services: dict = field(default_factory=dict)
     variables: dict = field(default_factory=dict)
     installed: bool = True
+    environment: Path = Path(sys.prefix)
+    """Where Sargam is installed already."""
     python: str = sys.executable
     caches: dict = field(default_factory=dict)
 
@@ -123,7 +125,7 @@ class Runner:
         (folder / "temp/sargam").mkdir(parents=True)
         (folder / "event.json").write_text(json.dumps(github["event"]))
         for kind in ("lean", "whole") if self.installed else ():
-            (folder / "temp/sargam" / kind).symlink_to(sys.prefix)
+            (folder / "temp/sargam" / kind).symlink_to(self.environment)
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("SARGAM_", "PYTEST_"))}
         variables = {
             "PATH": f"{self.folder}/bin:{sys.prefix}/bin:/usr/bin:/bin",

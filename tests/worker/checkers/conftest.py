@@ -1,7 +1,5 @@
-import threading
 from contextlib import ExitStack
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +8,9 @@ from tests.repositories import commit
 from worker.contract.check import Check
 from worker.contract.diagnosis import Diagnosis
 from worker.contract.failure import Failure
+from worker.contract.outcome import Outcomes
 from worker.contract.project import Project
+from worker.contract.proposal import Deferred
 from worker.contract.request import Request
 from worker.workspace import open_workspace
 
@@ -31,16 +31,19 @@ def opened(tmp_path):
 
 @pytest.fixture
 def mend():
-    """What a proposer first offers for a red command: the changed files' texts, and the command's status with them."""
+    """What a proposer offers in the end for a red command: the changed files' texts, and the command's status with them."""
 
     def propose(proposer, workspace, command):
         checkers, check = workspace.checkers, Check(("sh", "-ec", command))
         red = checkers.run(check, {})
         assert red.status, red.output
         failure = Failure(check=replace(check, kind=checkers.kind_of(check, red.output)), findings=red.findings)
-        proposal = next(
-            proposer(workspace, Diagnosis(failure, None, None), SimpleNamespace(closed=threading.Event())), None
-        )
+        proposal, tasks = None, list(proposer(workspace, Diagnosis(failure, None, None), Outcomes()))
+        for task in tasks:
+            if isinstance(task, Deferred):
+                tasks += task.expand()
+            else:
+                proposal = task
         files = proposal.patch.files if proposal else {}
         texts = {path: content and content.decode() for path, content in files.items()}
         return texts, checkers.run(check, files).status

@@ -33,7 +33,7 @@ def on_branch(folder, change):
     return repair(folder, request(base=base, budget=120))
 
 
-@pytest.mark.parametrize("call", ["discount(200, True) == 180", "discount(200, True, coupon='HALF') == 95"])
+@pytest.mark.parametrize("call", ["discount(200, True) == 180", "discount(300, False) == 285"])
 def test_for_a_wrong_test_or_a_missing_feature_the_whole_search_offers_nothing(tmp_path, call):
     report = on_branch(tmp_path, added(f"assert {call}"))
     assert (report.outcome, report.fixes) == ("no_fix", ())

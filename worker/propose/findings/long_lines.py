@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from index.languages import PYTHON
 from index.parsing.source import Edit, Source
-from index.parsing.syntax import first_line, last_line, text
+from index.parsing.syntax import first_line, last_line
 from worker.contract.check import Finding
 from worker.propose.findings.ruff import wrapped
 
@@ -50,7 +50,7 @@ def _wrap(source: Source, number: int, width: int) -> list[Edit]:
     start, stop = statement.first - 1, statement.last + len(lines) - len(source.lines)
     in_brackets = first_line(statement.node) < number <= last_line(statement.node) or lines != source.lines
     split = [piece for each in lines[start:stop] for piece in _split_string(each, width, in_brackets)]
-    return source.edits_to([*lines[:start], *split, *lines[stop:]]) if '"""' not in text(statement.node) else []
+    return source.edits_to([*lines[:start], *split, *lines[stop:]]) if '"""' not in "".join(split) else []
 
 
 def _prose(line: str, continuation: str, width: int) -> list[str]:
