@@ -457,7 +457,11 @@ def smart_http(owner: str, name: str, rest: str) -> Response:
     if "," in request.headers.get("Authorization", ""):
         violate("Duplicate header: Authorization", 400)
     pushing = "git-receive-pack" in request.full_path
-    repository = authorised(f"{owner}/{name}", "contents", "write" if pushing else "read")
+    public = [each for each in hub.repositories if each.name == f"{owner}/{name}" and not each.private]
+    if public and not pushing and "Authorization" not in request.headers:
+        repository = public[0]
+    else:
+        repository = authorised(f"{owner}/{name}", "contents", "write" if pushing else "read")
     cgi = {
         "GIT_PROJECT_ROOT": str(hub.folder),
         "GIT_HTTP_EXPORT_ALL": "1",

@@ -63,7 +63,9 @@ class Finding:
     @property
     def is_crash(self) -> bool:
         """Whether the code cannot run as it stands, so that mending it has to change what it does."""
-        return self.is_syntax_error or bool(_CRASH.search(f"{self.code} {self.message.partition('\n')[0]}"))
+        complaint = f"{self.code} {self.message.partition('\n')[0]}"
+        # What only one member of a union lacks is spelt rightly.
+        return self.is_syntax_error or (self.code != "union-attr" and bool(_CRASH.search(complaint)))
 
     def sans_line(self) -> tuple[str, str, str]:
         """What stays the same when other lines come and go."""

@@ -33,6 +33,8 @@ from worker.workspace.formatting import formatted, formatters
 
 _PROGRAMS = "sh ruff black isort flake8 pylint mypy pyright codespell pre-commit tox uv poetry prettier eslint tsc"
 _OFFLINE = {"UV_NO_SYNC": "1", "UV_OFFLINE": "1", "npm_config_offline": "true", "CARGO_NET_OFFLINE": "true"}
+_UNWRAPPED = {"MYPY_FORCE_TERMINAL_WIDTH": "2000"}
+"""With `pretty`, mypy breaks its messages into lines."""
 _PROXY_PORT = "3128"
 _MISSING = re.compile(
     r"^(?:.*: )?\S+: (?:command )?not found$|^\S*python\S*: No module named .*|^make.*: No (?:such file|rule to make).*"
@@ -142,7 +144,7 @@ class Checkers:
         except IndexError:
             shell = self._shell(check, services, self._hooks.mounts)
         try:
-            return self._run_in(shell, check, files, _OFFLINE | self._hooks.variables)
+            return self._run_in(shell, check, files, _OFFLINE | _UNWRAPPED | self._hooks.variables)
         finally:
             idle.append(shell)
 

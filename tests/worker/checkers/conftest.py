@@ -31,7 +31,7 @@ def opened(tmp_path):
 
 @pytest.fixture
 def mend():
-    """What a proposer offers in the end for a red command: the changed files' texts, and the command's status with them."""
+    """A proposer's last offer for a red command: the changed files' texts, and the command's status with them."""
 
     def propose(proposer, workspace, command):
         checkers, check = workspace.checkers, Check(("sh", "-ec", command))

@@ -71,6 +71,24 @@ def repaired(tmp_path):
             "search",
         ),
         (
+            "mypy --pretty shop.py",
+            "def names() -> list[str]:\n    found = []\n    return found\n",
+            "def names() -> list[str]:\n    found: list[str] = []\n    return found\n",
+            "search",
+        ),
+        (
+            "mypy --pretty shop.py",
+            "from __future__ import annotations\ndef greet(name: str = None) -> None: ...\n",
+            "from __future__ import annotations\ndef greet(name: str | None = None) -> None: ...\n",
+            "search",
+        ),
+        (
+            "flake8",
+            f"# {LONG}\n# and more.\n# Another.\n",
+            f"# {LONG[:76]}\n# {LONG[77:]} and more.\n# Another.\n",
+            "search",
+        ),
+        (
             "mypy --warn-unused-ignores shop.py",
             "def f() -> int:\n    return abs(  # type: ignore[arg-type]\n        len(3),  # Why\n    )\n",
             "def f() -> int:\n    return abs(\n        len(3),  # type: ignore[arg-type]  # Why\n    )\n",

@@ -8,6 +8,7 @@ from index.parsing.syntax import Node, first_line, text, walk
 from worker.contract.check import Finding
 
 _DEFAULTS_TO_NONE = re.compile(r'Incompatible default for (?:argument|parameter) "(\w+)" \(default has type "None"')
+_EMPTY = re.compile(r"""Need type annotation for ["'](\w+)["']""")
 _CONSTANTS = {"string": "str", "integer": "int", "float": "float", "true": "bool", "false": "bool"}
 
 
@@ -15,6 +16,9 @@ def annotate(source: Source, findings: Sequence[Finding]) -> Iterator[list[Edit]
     for finding in findings:
         if not (function := source.syntax.function(finding.line)):
             continue
+        if (empty := _EMPTY.search(finding.message)) and (declared := _returned_as(function, empty[1])):
+            code = source.line(finding.line).strip()
+            yield [source.rewrite(finding.line, code.replace(f"{empty[1]} = ", f"{empty[1]}: {declared} = ", 1))]
         parameters = function.child_by_field_name("parameters")
         if parameters and "missing a return type annotation" in finding.message and (result := _result(function)):
             yield [_after(source, parameters, f" -> {result}")]
@@ -22,6 +26,12 @@ def annotate(source: Source, findings: Sequence[Finding]) -> Iterator[list[Edit]
             for each in parameters.named_children:
                 if text(each.child_by_field_name("name")) == named[1] and (kind := each.child_by_field_name("type")):
                     yield _optional(source, kind)
+
+
+def _returned_as(function: Node, name: str) -> str:
+    """The function's declared result, if that is what the variable is."""
+    returned = {text(node) for node in walk(function) if node.type == "return_statement"}
+    return text(function.child_by_field_name("return_type")) if returned == {f"return {name}"} else ""
 
 
 def _result(function: Node) -> str | None:

@@ -31,13 +31,14 @@ def _wrap(source: Source, number: int, width: int) -> list[Edit]:
     line, margin, sign = source.line(number), source.margin(number), source.language.comment
     statement = source.syntax.statement(number)
     if statement and statement.is_docstring:
-        is_example = line.lstrip().startswith((">>>", "...", "|", "+-"))
-        lines = [line] if is_example else _prose(line, margin + "    " * bool(_ITEM.match(line)), width)
-        if lines[1:] and statement.first == statement.last:
-            lines[-1:] = lines[-1][:-3], margin + lines[-1][-3:]
-        return [Edit(number, number + 1, tuple(lines))]
+        if line.lstrip().startswith((">>>", "...", "|", "+-")):
+            return []
+        if statement.first < statement.last:
+            return [_reflow(source, number, statement.last, margin + "    " * bool(_ITEM.match(line)), width)]
+        lines = _prose(line[:-3], margin, width)
+        return [Edit(number, number + 1, (*lines, margin + line[-3:]))]
     if opening := re.match(rf"\s*({sign}[:/]?|\*) ", line):
-        return [] if _PRAGMA.search(line) else [Edit(number, number + 1, tuple(_prose(line, opening[0], width)))]
+        return [] if _PRAGMA.search(line) else [_reflow(source, number, len(source.lines) + 1, opening[0], width)]
     comments = (each for each in source.language.lexer.finditer(line) if each.lastgroup == "comment")
     if (comment := next(comments, None)) and comment[0].startswith(sign) and not _PRAGMA.search(comment[0]):
         above = _prose(margin + comment[0], f"{margin}{sign} ", width)
@@ -51,6 +52,17 @@ def _wrap(source: Source, number: int, width: int) -> list[Edit]:
     in_brackets = first_line(statement.node) < number <= last_line(statement.node) or lines != source.lines
     split = [piece for each in lines[start:stop] for piece in _split_string(each, width, in_brackets)]
     return source.edits_to([*lines[:start], *split, *lines[stop:]]) if '"""' not in "".join(split) else []
+
+
+def _reflow(source: Source, first: int, limit: int, continuation: str, width: int) -> Edit:
+    """The line, with those before `limit` that carry on its sentence."""
+    words, stop = source.line(first), first + 1
+    while stop < limit and re.search(r"[\w,]$", words) and source.line(stop).startswith(continuation):
+        rest = source.line(stop).removeprefix(continuation)
+        if not re.match("[a-z]", rest) or _ITEM.match(rest) or _PRAGMA.search(rest):
+            break
+        words, stop = f"{words} {rest}", stop + 1
+    return Edit(first, stop, tuple(_prose(words, continuation, width)))
 
 
 def _prose(line: str, continuation: str, width: int) -> list[str]:
