@@ -7,10 +7,10 @@ import sys
 
 import certifi
 import pytest
-from worker.request import Request
 
 from index.git import git
 from tests.repositories import AUTHOR, commit, write
+from worker.contract.request import Request
 from worker.runners.shell import Shell
 from worker.sandbox.sandbox import open_sandbox
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 
 from worker.contract.check import Command
 from worker.contract.results import Result, file_of
@@ -114,4 +115,5 @@ def _pattern(names: Iterable[str]) -> str:
 
 
 def _shared_ending(folder: str, package: str) -> int:
-    return len(posixpath.commonprefix([folder.split("/")[::-1], package.split("/")[::-1]]))
+    pairs = zip(reversed(folder.split("/")), reversed(package.split("/")), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
