@@ -54,6 +54,10 @@ class Blame:
                 return parts if self._is_old(test) else []
         return []
 
+    def has_passed(self, test: Result) -> bool:
+        """Whether it was seen to pass without some of the branch, as opposed to running out of time."""
+        return any(_passes(test, run) for run in self._runs.values())
+
     def run_without(self, parts: Sequence[Part], tests: list[str]) -> Run:
         workspace, failure = self._workspace, self._failure
         seconds = min(self._deadline - workspace.budget.elapsed, workspace.budget.left)

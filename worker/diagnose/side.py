@@ -37,13 +37,15 @@ def side_of(copy: WorkingCopy, failure: Failure, target: Result, blame: Blame | 
     guilty = blame.guilty(target) if blame else []
     if blame and not guilty and (conflict := _both_values_written(copy, failure, target, blame.parts)):
         return conflict
-    if not blame or not guilty:
+    if not blame or not guilty or (target.hung and not blame.has_passed(target)):
         causes = tuple(Cause(*place) for place in target.frames[-1:])
         unknown = Explanation("unknown", f"{name} fails: {target.headline}", "Start at the first suspect line.", causes)
         return _source_crashes(name, target, crash) if crash else unknown
     causes = tuple(dict.fromkeys(Cause(part.path, max(part.undo.first, 1)) for part in guilty))
     place = f"{causes[0].path}:{causes[0].line}"
     breaks = f"The change at {place} breaks {name}, which passes without it."
+    if not blame.has_passed(target):
+        breaks = f"The change at {place} may break {name}; there was no time to run it without."
     if crash and (target.kind in ("ImportError", "ModuleNotFoundError") or not _difference(guilty).is_data):
         return _source_crashes(name, target, crash)
     if not target.hung and _is_deliberate(copy, failure, target, guilty, blame):

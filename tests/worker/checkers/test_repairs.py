@@ -89,6 +89,12 @@ def repaired(tmp_path):
             "search",
         ),
         (
+            "mypy shop.py",
+            "def f(x: int) -> str:\n    return x * 2\n",
+            "def f(x: int) -> int:\n    return x * 2\n",
+            "search",
+        ),
+        (
             "mypy --warn-unused-ignores shop.py",
             "def f() -> int:\n    return abs(  # type: ignore[arg-type]\n        len(3),  # Why\n    )\n",
             "def f() -> int:\n    return abs(\n        len(3),  # type: ignore[arg-type]  # Why\n    )\n",

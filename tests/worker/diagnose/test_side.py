@@ -210,3 +210,10 @@ def test_a_crash_is_mended_beside_a_stale_test_which_stays_red(tmp_path):
     assert report.fixes[0].changes[0].after.decode() == shop(*TWELVE)["shop.py"]
     assert report.fixes[0].turned_green == ("test_shop.py::test_shipped",)
     assert "test_shop.py::test_password" in report.notes[0]
+
+
+def test_a_suite_that_never_starts_is_not_laid_to_the_branch(tmp_path):
+    base = commit(tmp_path, {"shop.py": SHOP, "test_shop.py": TESTS, "conftest.py": "import time; time.sleep(600)\n"})
+    commit(tmp_path, shop(*TWELVE))
+    report = repair(tmp_path, request(base=base, budget=9))
+    assert (report.outcome, report.diagnosis.side, report.failing_on_base) == ("no_fix", "unknown", ())

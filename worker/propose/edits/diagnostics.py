@@ -86,10 +86,10 @@ def _retype(site: Site, words: str) -> Edits:
     for line in {site.line, header.last if header else site.line}:
         code = source.line(line).strip()
         for old, new in permutations(types[:4], 2):
-            for found in list(re.finditer(rf"(?<![\w.]){re.escape(old)}(?![\w(])", code))[
-                :: -1 if line != site.line else 1
-            ]:
-                yield source.rewrite(line, code[: found.start()] + new + code[found.end() :]), 0.4
+            for found in re.finditer(rf"(?<![\w.]){re.escape(old)}(?![\w(])", code):
+                # What a function returns is no reason to have it take something else.
+                if line == site.line or code.count("(", 0, found.start()) == code.count(")", 0, found.start()):
+                    yield source.rewrite(line, code[: found.start()] + new + code[found.end() :]), 0.4
     if value := re.fullmatch(r"(return |[^=(]+ :?= )(.+)", site.code):
         for name in set(types).intersection(_CONVERSIONS, source.language.builtins):
             yield source.rewrite(site.line, f"{value[1]}{name}({value[2]})"), 0.03
