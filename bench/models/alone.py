@@ -33,7 +33,8 @@ def offered(case: Case, python: Path, models: Models) -> Fix | None:
     with tempfile.TemporaryDirectory() as scratch:
         case.check_out(checkout := Path(scratch, "checkout"))
         project = Project(test=(str(python.absolute()), "-m", "pytest", *case.arguments))
-        request = Request(project, case.base, targets=case.targets, variables={"PATH": os.environ["PATH"]}, learn=True)
+        variables = {"PATH": os.environ["PATH"]}
+        request = Request(project, base=case.base, targets=case.targets, variables=variables, learn=True)
         history = Corpus.open(f"sqlite:///{scratch}/corpus.db", Path(scratch)).history_of_clone(checkout)
         return next(iter(repair(checkout, request, history, models).fixes), None)
 
