@@ -21,7 +21,12 @@ def request_for(case: Case, clone: Path, folder: Path, request: Request) -> Requ
     root = folder / request.project.folder
     given = request.variables.get("PYTHONPATH", "").replace(str(clone), str(folder))
     search = os.pathsep.join(filter(None, (given, str(root / "src"), str(root))))
-    return replace(request, base=case.base, targets=case.targets, variables={**request.variables, "PYTHONPATH": search})
+    programs = request.variables.get("PATH", "").split(os.pathsep)
+    # The clone's environment lies outside the checkout, so the sandbox shows it to a fixer only through `PATH`.
+    if case.check and os.path.isabs(case.check[0]) and (own := os.path.dirname(case.check[0])) not in programs:
+        programs.insert(0, own)
+    variables = {**request.variables, "PYTHONPATH": search, "PATH": os.pathsep.join(programs)}
+    return replace(request, base=case.base, targets=case.targets, variables=variables)
 
 
 def installed(case: Case, clone: Path, request: Request) -> Case | None:

@@ -1,4 +1,8 @@
 import json
+import shutil
+import venv
+
+from ruff import find_ruff_bin
 
 from index.git import git
 from tests.projects import BUGGY, FIXED, TESTS, sargam
@@ -90,3 +94,15 @@ def test_a_failure_that_the_base_had_too_is_no_case(tmp_path):
     commit(tmp_path, {"ages.py": FIXED}, "Fix the tests")
     git(tmp_path, "checkout", "-q", "main")
     assert json.loads(sargam("replay", "--json", "--model", "none", cwd=tmp_path).stdout)["cases"] == []
+
+
+def test_a_formatter_that_only_the_clones_own_environment_holds_mends_its_case(tmp_path):
+    commit(tmp_path, {"a.py": "A = 1\n", "pyproject.toml": "[tool.ruff.format]\n", ".gitignore": ".venv/\n"})
+    commit(tmp_path, {"a.py": "A  = 2\n"})
+    commit(tmp_path, {"a.py": "A = 2\n"}, "Format")
+    venv.create(tmp_path / ".venv", symlinks=True)
+    shutil.copy(find_ruff_bin(), tmp_path / ".venv/bin")
+    done = sargam("replay", "--json", "--model", "none", cwd=tmp_path, PATH="/usr/bin:/bin")
+    assert [(case["kind"], case["same"], case["green"]) for case in json.loads(done.stdout)["cases"]] == [
+        ("format", True, True)
+    ]
