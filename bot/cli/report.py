@@ -70,7 +70,9 @@ def print_error(message: str, report: Report) -> None:
 def print_report(report: Report, applied: bool | None) -> None:
     """`applied` is None where writing the fix has failed."""
     console = Console(soft_wrap=True, highlight=False)
-    effort = f"{report.stats.tested:,} candidates tested in {report.stats.seconds:.1f} s"
+    effort = (
+        f"{report.stats.tested:,} candidate{'s' * (report.stats.tested != 1)} tested in {report.stats.seconds:.1f} s"
+    )
     if report.fixes:
         console.print(f"{'Fix' if report.failing else 'Suggestion'} found ({effort})\n", style="bold green")
         _print_fix(console, report.fixes[0])

@@ -96,6 +96,10 @@ def combine(
             workspace.notes.append(
                 f"A fix for `{mended[-1].failure.check.shown}` is not offered: it breaks {outcome.broken[0]}."
             )
+        elif outcome.verdict == "unjudged":
+            workspace.notes.append(
+                f"A fix for `{mended[-1].failure.check.shown}` is not offered: its tests ran out of time."
+            )
         mended.pop()
     return None
 

@@ -112,7 +112,7 @@ def _remarks(attempt: Attempt, fix: Fix | None) -> Iterator[str]:
         return
     if rounds[0].ranking:
         yield f"Candidates that passed the failing tests but were too doubtful to offer: {len(rounds[0].ranking)}."
-    elif failure.findings and rounds[0].choice:
+    elif failure.findings and rounds[0].choice and not attempt.is_whole:
         stuck = rounds[-1].diagnosis.failure.findings[0]
         yield f"Some findings of `{failure.check.shown}` can be mended, but not all: {stuck.shown}"
     elif refused := rounds[0].outcomes.refused:

@@ -92,28 +92,32 @@ def _judge(workspace: Workspace, failure: Failure, patch: Patch, run: Run, expec
     failed = (test for test in run.failed if run.results[test].kind != "Stopped")
     broken = {test for test in failed if test not in failure.excused and test not in failure.names}
     broken |= {test for test in expected if run.complete and not _still_passes(run, test)}
+    unknown = set[str]()
     if not failure.baseline.complete:
-        broken -= _failing_unpatched(workspace, sorted(broken - failure.baseline.results.keys()), run)
+        failing, unknown = _unpatched(workspace, sorted(broken - failure.baseline.results.keys()), run)
+        broken -= failing | unknown
     command = Check(workspace.suite.command, folder=workspace.request.project.folder).shown
     ran = {"checks": (command,), "tests_run": len(run.passed) + len(run.failed), "whole_suite": whole}
     outcome = Outcome(patch, "green", passed=frozenset(run.passed), **ran)  # type: ignore[arg-type]
     if broken:
         return replace(outcome, verdict="broke", broken=tuple(sorted(broken)))
-    if not run.complete:
-        return replace(outcome, verdict="unjudged" if run.status is None else "red")
+    if unknown or not run.complete:
+        return replace(outcome, verdict="unjudged" if unknown or run.status is None else "red")
     # A wrapper may fail for reasons of its own, such as a linter that runs after the tests.
     exits_well = run.status == 0 or bool(run.failed) or not whole or not failure.baseline.results
     return outcome if exits_well and targets_pass(failure, run) else replace(outcome, verdict="red")
 
 
-def _failing_unpatched(workspace: Workspace, tests: list[str], patched: Run) -> set[str]:
-    """Those that the first run did not reach. One that passes alone may still fail in the whole suite."""
-    failing: set[str] = set()
+def _unpatched(workspace: Workspace, tests: list[str], patched: Run) -> tuple[set[str], set[str]]:
+    """Of tests that the first run did not reach: those that fail without the patch too, and those not run in time."""
+    failing, unknown = set[str](), set(tests)
+    # One that passes alone may still fail in the whole suite.
     for job, seconds in ((selection(tests), 0), ({}, patched.seconds)):
         if failing != set(tests) and seconds < workspace.budget.left:
             run = workspace.suite.afresh({}, workspace.budget.left, **job)
             failing |= {test for test in tests if test in run.failed and not run.results[test].timed_out}
-    return failing
+            unknown -= set(tests) if run.complete else {*run.passed, *failing}
+    return failing, unknown
 
 
 def _still_passes(run: Run, test: str) -> bool:
