@@ -1,8 +1,10 @@
 """Finds which of the branch's changes break a test, by leaving them out."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from rapidfuzz.fuzz import ratio
 
@@ -81,8 +83,8 @@ class Blame:
         for path in (path for path in copy.branch.paths if not copy.is_test(path)):
             if source := copy.source(path):
                 for hunk in copy.branch.hunks(source):
-                    pieces = (undo for undo in _split(source, hunk) if not copy.in_test(path, undo.first))
-                    yield from (Part(path, source, undo, hunk) for undo in pieces)
+                    pieces = (undo for each in _split(source, hunk) for undo in _around_debugging(source, each))
+                    yield from (Part(path, source, undo, hunk) for undo in pieces if not copy.in_test(path, undo.first))
             else:
                 yield Part(path)
 
@@ -99,6 +101,17 @@ def _passes(test: Result, run: Run) -> bool:
     if test.test in run.results:
         return test.test in run.passed
     return any(within(name, test.test) or "::" not in test.test for name in run.passed)
+
+
+def _around_debugging(source: Source, undo: Edit) -> Iterator[Edit]:
+    """A line that only prints can be left out of new code by itself."""
+    if undo.lines or undo.first == undo.stop:
+        yield undo
+        return
+    numbers = range(undo.first, undo.stop)
+    for _, run in groupby(numbers, lambda line: bool(re.match(source.language.debugging, source.line(line)))):
+        lines = list(run)
+        yield Edit(lines[0], lines[-1] + 1, ())
 
 
 def _split(source: Source, hunk: Edit) -> Iterator[Edit]:

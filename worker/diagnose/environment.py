@@ -13,9 +13,9 @@ from worker.workspace.involved import code_involved
 
 _OF_THE_SESSION = re.compile(
     r"_|HOME|USER(NAME)?|LOGNAME|(OLD)?PWD|SHELL|SHLVL|HOSTNAME|(COLOR)?TERM(_\w+)?|COLUMNS|LINES|TMPDIR"
-    r"|CI|(XDG|LC|SSH|GITHUB|RUNNER|ACTIONS|SARGAM)_\w+"
+    r"|CI|(XDG|LC|SSH|GITHUB|RUNNER|ACTIONS|SARGAM|SSL_CERT)_\w+|(?i:\w+_PROXY)|\w+_CA_(BUNDLE|CERTS)"
 )
-"""Every shell or CI job has these, and none was set for the tests' sake."""
+"""These describe a shell, a CI job or a network, and none was set for the tests' sake."""
 _READS_VARIABLES = re.compile(r"environ|[Gg]etenv|\benv\b|dotenv|config\(|Settings", re.IGNORECASE)
 _KEY = re.compile(r"^\W*(?:export +)?(\w+) *=", re.MULTILINE)
 _LONGEST_SETTINGS = 2**20

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import product
 
 from rapidfuzz.fuzz import ratio
 
 from index.parsing.difference import Difference, is_literal, values
 from index.parsing.source import Edit, Source
+from index.parsing.syntax import text
 from index.tokens import spelling
 from worker.contract.failure import Failure
 from worker.contract.report import Cause, Explanation
@@ -21,6 +23,7 @@ _REWRITE = 3
 _SAME_WORD = 75
 _MOST_OWN_TESTS = 50
 _CHANGED_INTERFACE = re.compile(r"ImportError|ModuleNotFound|AttributeError: (?!'NoneType)|argument|is not a function")
+_FOR_DEBUGGING = re.compile(r"debug|\b(dbg|xxx|here)\W*$|=\}", re.IGNORECASE)
 _STARTS_RAISING = re.compile(r"\b(raise|throw|panic|assert\w*)\b")
 
 
@@ -106,8 +109,13 @@ def _written(source: Source, undo: Edit) -> str:
 def _only_debugs(source: Source, undo: Edit) -> bool:
     """A `print` that was left behind, as opposed to one with something to say."""
     code = _written(source, undo)
-    says = re.search(r"[a-z] [a-z]", " ".join(filter(is_literal, spelling(code, source.language))))
-    return not says and all(re.match(source.language.debugging, line) for line in code.splitlines() if line.strip())
+    prints = partial(re.match, source.language.debugging)
+    texts = " ".join(token for token in spelling(code, source.language) if is_literal(token) and '"' in token)
+    # Where the same function prints already, that is its job.
+    function = source.syntax.function(undo.first)
+    others = sum(map(bool, map(prints, text(function).splitlines()))) > sum(map(bool, map(prints, code.splitlines())))
+    says = not _FOR_DEBUGGING.search(texts) and (others or re.search(r"[^\W\d]{2}", texts))
+    return not says and all(prints(line) for line in code.splitlines() if line.strip())
 
 
 def _definitions(part: Part) -> set[str]:

@@ -56,6 +56,12 @@ def test_the_advice_works(tmp_path):
     assert fix("--env", "SEAT_LIMIT=11", cwd=tmp_path)[1]["outcome"] == "passing"
 
 
+def test_the_networks_settings_are_not_what_a_test_lacks(tmp_path):
+    code = "import os\n\n\n" + AGES["ages.py"].replace("    return", "    os.getenv('HTTPS_PROXY')\n    return")
+    commit(tmp_path, {**AGES, "ages.py": code})
+    assert fix(cwd=tmp_path, HTTPS_PROXY="http://127.0.0.1:1")[1]["diagnosis"]["side"] != "environment"
+
+
 def test_a_setting_that_the_failing_test_does_not_use_is_no_obstacle(tmp_path):
     code = "import os\n\nDATABASE = os.getenv('DATABASE_URL')\n\n\n" + AGES["ages.py"]
     commit(tmp_path, {**AGES, "ages.py": code})

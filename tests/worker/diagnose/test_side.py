@@ -212,6 +212,27 @@ def test_a_crash_is_mended_beside_a_stale_test_which_stays_red(tmp_path):
     assert "test_shop.py::test_password" in report.notes[0]
 
 
+def test_a_print_that_is_left_in_new_code_is_a_slip(tmp_path):
+    test = "from hi import hi\ndef test_hi(capsys):\n    hi('Al')\n    assert capsys.readouterr().out == 'Al\\n'\n"
+    code = "import sys\n\n\ndef hi(name):\n{}    sys.stdout.write(name + '\\n')\n"
+    base = commit(tmp_path, {"hi.py": code.format(""), "test_hi.py": test})
+    commit(tmp_path, {"hi.py": code.format("    name = name.strip()\n    print(name)\n")})
+    [change] = repair(tmp_path, request(base=base)).fixes[0].changes
+    assert change.after.decode() == code.format("    name = name.strip()\n")
+
+
+@pytest.mark.parametrize("added", ['print(f"Total: {total}")', "print(total)"])
+def test_a_print_with_something_to_say_is_deliberate(tmp_path, added):
+    test = (
+        "from bill import show\ndef test_show(capsys):\n    show(3)\n    assert capsys.readouterr().out == 'Bill\\n'\n"
+    )
+    code = 'def show(total):\n    print("Bill")\n'
+    base = commit(tmp_path, {"bill.py": code, "test_bill.py": test})
+    commit(tmp_path, {"bill.py": f"{code}    {added}\n"})
+    report = repair(tmp_path, request(base=base))
+    assert (report.outcome, report.diagnosis.side) == ("no_fix", "test")
+
+
 def test_a_suite_that_never_starts_is_not_laid_to_the_branch(tmp_path):
     base = commit(tmp_path, {"shop.py": SHOP, "test_shop.py": TESTS, "conftest.py": "import time; time.sleep(600)\n"})
     commit(tmp_path, shop(*TWELVE))
