@@ -37,15 +37,15 @@ tools: $(UV)
 	@.ci/old-pythons $(UV)
 	@.ci/llama-cpp
 
-# One process more than there are cores, since many tests wait for a server or a time limit.
+# Two processes more than there are cores, since many tests wait for a server or a time limit.
 test: tools .venv/installed
-	$(BIN)/python -m pytest -q --numprocesses $$(($$(nproc) < 7 ? $$(nproc) + 1 : 8)) --dist worksteal
+	$(BIN)/python -m pytest -q --numprocesses $$(($$(nproc) < 6 ? $$(nproc) + 2 : 8)) --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/zizmor --offline --quiet action.yml examples/workflows/*.yml
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 demo: install

@@ -1,6 +1,7 @@
 """Runs the Flask app under gunicorn, in a process of its own, so that a busy worker never delays an answer."""
 
 import ctypes
+import os
 import signal
 import socket
 import subprocess
@@ -50,7 +51,7 @@ def create_site(settings: ServiceSettings, whole: bool) -> Flask:
 @contextmanager
 def serving(listener: socket.socket, role: Role) -> Iterator[subprocess.Popen[bytes]]:
     # -I keeps the working directory and PYTHONPATH, which may hold someone else's `bot`, off the import path.
-    command = [sys.executable, "-I", "-m", __name__, str(listener.fileno()), role]
+    command = [sys.executable, "-I", "-m", __name__, str(listener.fileno()), role, str(os.getpid())]
     with subprocess.Popen(command, pass_fds=[listener.fileno()], start_new_session=True) as process:
         try:
             yield process
@@ -78,4 +79,6 @@ class Server(BaseApplication):  # type: ignore[misc]
 if __name__ == "__main__":
     # If `sargam serve` is killed outright, we must let go of the port.
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
-    Server().run()
+    # It may have been killed already, while we were importing.
+    if os.getppid() == int(sys.argv[3]):
+        Server().run()

@@ -15,6 +15,12 @@ from tests.bot.jobs.shop import BASE, GREETING_TEST, NO_PLUGINS
 names = itertools.count(1)
 
 
+@pytest.fixture(autouse=True)
+def one_lane(monkeypatch):
+    """The other cores are busy with other tests. Those in `tests/worker` repair on all of them."""
+    monkeypatch.setenv("PYTHON_CPU_COUNT", "1")
+
+
 @pytest.fixture(scope="module")
 def quiet_hub(tmp_path_factory):
     with Hub(tmp_path_factory.mktemp("github")) as hub:
@@ -63,8 +69,11 @@ def remote(github_settings, hosted):
 def running_bot(tmp_path_factory):
     """For tests that go the whole way: HTTP to a real `sargam serve`, its queue, the sandbox and PyGithub."""
     folder = tmp_path_factory.mktemp("app")
-    with Hub(folder / "github") as hub, Bot(hub, folder / "home", metrics_token="scrape") as bot:
-        yield bot
+    with Hub(folder / "github") as hub:
+        bot = Bot(hub, folder / "home", metrics_token="scrape")
+        bot.variables["PYTHON_CPU_COUNT"] = "1"
+        with bot:
+            yield bot
 
 
 @pytest.fixture

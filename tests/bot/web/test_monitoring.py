@@ -1,4 +1,8 @@
 import json
+import os
+import socket
+import subprocess
+import sys
 
 import requests
 from prometheus_client.parser import text_string_to_metric_families
@@ -37,6 +41,12 @@ def test_a_run_shows_in_the_metrics_and_in_log_lines_that_carry_its_id(bot, shop
         "posted",
     ]
     assert all(entry["job"] and entry["timestamp"] for entry in entries)
+
+
+def test_a_web_process_whose_parent_died_while_it_started_lets_go_of_the_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        command = [sys.executable, "-m", "bot.web.server", str(listener.fileno()), "serve", str(os.getppid())]
+        assert subprocess.run(command, pass_fds=[listener.fileno()], timeout=60).returncode == 0
 
 
 def test_a_server_without_its_database_is_alive_but_not_ready(tmp_path):
