@@ -78,10 +78,12 @@ class _Ini:
         if key not in values:
             return None
         lines = (
-            re.findall(r"^(?:([\w{},.!-]+(?:, ?[\w{},.!-]+)*): +)?(.*)", line)[0]
-            for line in re.sub(r"\\\n", " ", values[key]).split("\n")
+            re.findall(r"^(?:([\w{},.!-]+(?:, ?[\w{},.!-]+)*): +)?(.*)", line)[0] for line in values[key].split("\n")
         )
-        return "\n".join(text for condition, text in lines if not condition or self._holds(condition))
+        # A condition may stand on a line that continues another.
+        return "\n".join(text for condition, text in lines if not condition or self._holds(condition)).replace(
+            "\\\n", " "
+        )
 
     def _holds(self, condition: str) -> bool:
         factors = self._name.split("-")

@@ -166,9 +166,13 @@ def declared_task(line: Line, files: Files, folder: str, _: Mapping[str, str]) -
         tasks = table(tools, "poe", "tasks") if line.program == "poe" else table(tools, "pdm", "scripts")
 
     def commands(task: Any, depth: int) -> Iterator[str]:
+        own = None
         if isinstance(task, dict):
-            keys = ("depends-on", "composite", "sequence", "ref", "cmd", "shell")
-            task = [each for key in keys for each in listed(task.get(key))]
+            own = task.get("cmd", task.get("shell"))
+            task = [each for key in ("depends-on", "composite", "sequence", "ref") for each in listed(task.get(key))]
+        elif line.program != "hatch" and depth < 3 and isinstance(task, str):
+            # Only Hatch's commands may start with another task's name.
+            own, task = task, None
         for each in listed(task)[:20] if depth < 3 else ():
             first, _space, others = as_text(each).partition(" ")
             if not isinstance(each, str):
@@ -177,6 +181,8 @@ def declared_task(line: Line, files: Files, folder: str, _: Mapping[str, str]) -
                 yield "\n".join(commands(tasks[first], depth + 1)) + f" {others}"
             else:
                 yield each
+        if own:
+            yield shlex.join(map(as_text, own)) if isinstance(own, list) else as_text(own)
 
     script = "\n".join(commands(tasks.get(name, name), 0))
     script, placed = re.subn(r"\{args(?::([^{}]*))?\}", lambda found: rest or found[1] or "", script)

@@ -202,3 +202,16 @@ def test_no_file_however_malformed_raises_or_takes_long():
     assert failed(files_of([], files={CI: f"{bomb}jobs: {{ci: {{env: *{'a' * 40}}}}}"})).reason == NOT_ON_BASE
     assert read("make lint", files={"Makefile": "A = $(A)$(A)$(A)\nlint:\n\tmake ship\nship:\n\tmake lint $(A)"}).found
     assert time.process_time() - began < 30
+
+
+@pytest.mark.parametrize(
+    ("step", "path", "settings"),
+    [
+        ("pixi run ci", "pixi.toml", '[tasks.ci]\ncmd = ["pytest", "-m", "not slow"]\n'),
+        ("pixi run ci", "pixi.toml", """[tasks]\npytest = "pytest -x"\nci = "pytest -m 'not slow'"\n"""),
+        ("tox -e py", "tox.ini", "[testenv]\ncommands =\n  pytest \\\n  pypy: --no-cov \\\n  py: -m 'not slow'\n"),
+    ],
+)
+def test_a_tasks_command_is_read_as_its_runner_reads_it(step, path, settings):
+    [found] = read(step, files={path: settings}).found
+    assert found.check.command == ("pytest", "-m", "not slow")
