@@ -40,11 +40,16 @@ def _tokens(source: Source) -> object:
         code = code.replace(text(node), "", 1)
     # Text between tags, and embedded styles, are laid out too, so strings count by their words.
     pieces = (
-        re.findall(r"[^\W\d_]+", token.text) if token.kind == "string" else [_number(token.text)]
+        _words(token.text) if token.kind == "string" else [_number(token.text)]
         for token in tokenize(code, source.language)
         if token.text not in _LAYOUT
     )
     return [piece for each in pieces for piece in each], set(re.findall(r"\w+", " ".join(map(text, imports))))
+
+
+def _words(string: str) -> list[str]:
+    """A key may gain or lose its quotes."""
+    return [_number(string[1:-1])] if re.fullmatch(r".\w+.", string) else re.findall(r"[^\W\d_]+", string)
 
 
 def _number(token: str) -> str:

@@ -189,6 +189,21 @@ def test_a_fixers_patch_that_breaks_a_test_is_not_offered(repaired):
     assert report.outcome == "no_fix" and "it breaks test_shop.py::test_shop" in report.notes[0]
 
 
+@pytest.mark.parametrize(
+    "tests",
+    [
+        pytest.param("def test_a(): assert False\n", id="always"),
+        pytest.param("seen = []\ndef test_a(): seen.append(1)\ndef test_b(): assert not seen\n", id="after another"),
+        pytest.param("import missing\n", id="on import"),
+    ],
+)
+def test_a_test_that_fails_for_another_reason_holds_no_fix_back(repaired, tests):
+    report, files = repaired(
+        {"shop.py": "import os\n", "test_other.py": tests, "test_shop.py": TEST}, "ruff check shop.py"
+    )
+    assert files == {"shop.py": ""} and "for another reason: 1, such as test_other.py" in report.notes[0]
+
+
 def test_one_patch_answers_several_checks_and_names_the_one_left_red(repaired):
     files = {"shop.py": "import os\nsize: int = len( 3 )\n"}
     report, fixed = repaired(files, RUFF, "mypy shop.py", "ruff format --check .")

@@ -193,6 +193,8 @@ STAMP = (
         ("a.py", "x = 'a long text'\n", 'x = (\n    "a long "\n    "text"\n)\n', True),
         ("a.py", "x = 'a long text'\n", 'x = "text"\n', False),
         ("a.js", "const f = x=>({a:'b'})\n", 'const f = (x) => ({\n  a: "b",\n});\n', True),
+        ("a.js", "f({'max_age2': 1, '404': 2})\n", "f({ max_age2: 1, 404: 2 });\n", True),
+        ("a.js", "f('v1')\n", 'f("v2");\n', False),
         ("a.js", "const f = x=>x+1\n", "const f = (x) => x - 1;\n", False),
         ("a.md", "* One\n* *two*\n", "- One\n- _two_\n", True),
         ("a.md", "* One\n* two\n", "- One\n", False),
