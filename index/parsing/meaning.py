@@ -9,19 +9,23 @@ from contextlib import suppress
 from itertools import groupby
 
 from index.languages import PYTHON
+from index.parsing.nodes import parse
 from index.parsing.source import Source
 from index.parsing.syntax import Node, text, walk
-from index.tokens import tokenize
 
 _LAYOUT = frozenset("()[]{},;|&")
+_STRINGS = ("string", "string_literal", "jsx_text")
 _NOT_RUN = ("comment", "import_statement", "type_annotation", "empty_statement")
 
 
 def content(source: Source) -> object:
     """All but the layout and the order of imports."""
-    whole = "\n".join(source.lines)
-    comments = (each[0] for each in source.language.lexer.finditer(whole) if each.lastgroup == "comment")
-    return _python(source, running=False) or _tokens(source), Counter(re.findall(r"[^\W\d_]+", " ".join(comments)))
+    root = parse("\n".join([*source.lines, ""]).encode(), source.language).root_node
+    leaves = [
+        (leaf, statement.type == "import_statement") for statement in root.children for leaf in _leaves(statement)
+    ]
+    comments = " ".join(text(leaf) for leaf, _ in leaves if leaf.type.endswith("comment"))
+    return _python(source, running=False) or _tokens(leaves), Counter(re.findall(r"[^\W\d_]+", comments))
 
 
 def behaviour(source: Source) -> object:
@@ -33,23 +37,30 @@ def behaviour(source: Source) -> object:
     return [token for token in _run(root, uses) if token not in ",;"]
 
 
-def _tokens(source: Source) -> object:
-    imports = [node for node in source.syntax.root.named_children if node.type == "import_statement"]
-    code = "\n".join(source.lines)
-    for node in imports:
-        code = code.replace(text(node), "", 1)
-    # Text between tags, and embedded styles, are laid out too, so strings count by their words.
-    pieces = (
-        _words(token.text) if token.kind == "string" else [_number(token.text)]
-        for token in tokenize(code, source.language)
-        if token.text not in _LAYOUT
-    )
-    return [piece for each in pieces for piece in each], set(re.findall(r"\w+", " ".join(map(text, imports))))
+def _leaves(node: Node) -> Iterator[Node]:
+    """Its tokens, of which a string or a comment is one."""
+    stack = [node]
+    while stack:
+        node = stack.pop()
+        if node.children and not node.type.endswith(("comment", *_STRINGS)):
+            stack += reversed(node.children)
+        else:
+            yield node
+
+
+def _tokens(leaves: list[tuple[Node, bool]]) -> object:
+    code, imported = list[str](), set[str]()
+    for leaf, is_import in leaves:
+        if (token := text(leaf)) and token not in _LAYOUT and not leaf.type.endswith("comment"):
+            # Text between tags, and embedded styles, are laid out too, so strings count by their words.
+            pieces = _words(token) if leaf.type.endswith(_STRINGS) else [_number(token)]
+            (imported.update if is_import else code.extend)(pieces)
+    return code, imported
 
 
 def _words(string: str) -> list[str]:
     """A key may gain or lose its quotes."""
-    return [_number(string[1:-1])] if re.fullmatch(r".\w+.", string) else re.findall(r"[^\W\d_]+", string)
+    return [_number(string[1:-1])] if re.fullmatch(r"[\"']\w+[\"']", string) else re.findall(r"[^\W\d_]+", string)
 
 
 def _number(token: str) -> str:
