@@ -20,9 +20,8 @@ jobs:
         with:
           python-version: "3.15"
       - run: pip install -e . pytest
-      - id: tests
-        run: python -m pytest
-      - if: failure() && steps.tests.outcome == 'failure' && github.event_name == 'pull_request'
+      - run: python -m pytest
+      - if: failure() && github.event_name == 'pull_request'
         uses: your-org/sargam@0000000000000000000000000000000000000000 # your copy of Sargam, at a commit
 
   # The only job with a write token. It checks nothing out.
