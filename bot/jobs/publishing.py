@@ -32,14 +32,16 @@ def publish(service: Service, task: Repair) -> None:
         unanswered = [run for run in runs if not _post_offer(context, run, ask)]
         if ask and unanswered:
             answer(context, ask, wording.sections(unanswered))
-        for head in {run.head for run in runs if run.outcome != Outcome.REFUSED}:
+        # A command that is refused has its answer. A failed step that is left alone has only the check.
+        for head in {run.head for run in runs if run.outcome != Outcome.REFUSED or not ask}:
             show_check(context, head)
     for run in runs:
         context.ledger.change(run, published=True)
 
 
 def show_check(context: PullContext, head: str, doing: str = "") -> None:
-    runs = [run for run in context.ledger.runs(head=head) if run.outcome != Outcome.REFUSED]
+    every = context.ledger.runs(head=head)
+    runs = [run for run in every if run.outcome != Outcome.REFUSED] or every
     if not (runs and context.policy.posts):
         return
     is_current = context.pull.is_open_at(head)

@@ -38,7 +38,7 @@ def test_the_action_mends_its_own_jobs_checks(project, runner):  # noqa: F811
     assert_suggests(pull, TIDY, "rates.py")
 
 
-def test_the_app_commits_a_tools_fix_unasked_and_only_once(bot, shop):
+def test_the_app_commits_a_tools_fix_unasked_and_not_again_once_it_is_reverted(bot, shop):
     bot.hub.granted[shop.installation]["contents"] = "write"
     shop.commit({WORKFLOW: CI, ".github/sargam.toml": "commit-tool-fixes = true\n"})
     pull = shop.open_pull({"rates.py": UNTIDY})
@@ -46,8 +46,7 @@ def test_the_app_commits_a_tools_fix_unasked_and_only_once(bot, shop):
     assert (len(pull.commits()), shop.read(pull.head, "rates.py").decode()) == (2, TIDY), check_text(pull)
     pull.push({"rates.py": UNTIDY})
     fail(bot, pull, "format", "lint")
-    assert len(pull.commits()) == 3
-    assert_suggests(pull, TIDY, "rates.py")
+    assert len(pull.commits()) == 3 and "rejected before" in check_text(pull)
 
 
 def test_the_app_names_a_step_that_deploys_and_leaves_it_alone(bot, shop):
