@@ -81,8 +81,6 @@ JAVA = Language(
             ("{0}.length == 0", "{0}.length > 0"),
         ),
         empties=("null", "0", "1", '""', "true", "false"),
-        bounds=("Math.max({1}, {0})", "Math.min({1}, {0})"),
-        slices=("{0}.substring({1})", "{0}.subList({1}, {0}.size())", "Arrays.copyOf({0}, {1})"),
         comparisons={"==": "{0}.equals({1})", "!=": "!{0}.equals({1})"},
         bare_members=True,
         imports={

@@ -65,8 +65,6 @@ JAVASCRIPT = Language(
         checks=(("{0} == null", "{0} != null"), ("!{0}", "{0}"), ("{0}.length === 0", "{0}.length > 0")),
         empties=("null", "0", "1", '""', "[]", "{}", "true", "false"),
         fallbacks=("{0} || 0", '{0} || ""', "{0} || []", "{0} || {{}}"),
-        bounds=("Math.max({1}, {0})", "Math.min({1}, {0})"),
-        slices=("{0}.slice({1})", "{0}.slice(0, {1})"),
         template=(r"""(["'])([^"'`]*\$\{\w[^"'`]*)\1""", r"`\2`"),
         collections=((r"\[\]", "{0}.push({1})"), (r"new Set\(\)", "{0}.add({1})")),
     ),

@@ -22,9 +22,6 @@ class Phrases:
     """The commonest constants."""
     fallbacks: tuple[str, ...] = ()
     """Templates that give a default in place of an absent value."""
-    bounds: tuple[str, ...] = ("max({1}, {0})", "min({1}, {0})")
-    slices: tuple[str, ...] = ()
-    scalings: tuple[str, ...] = ("* 2", "/ 2", "% 2", "* {0}")
     collections: tuple[tuple[str, str], ...] = ()
     """For each kind of collection: a pattern for an empty one, and a template that adds `{1}` to it."""
     singletons: Mapping[str, str] = field(default_factory=lambda: {r"\[\]": "[{1}]"})

@@ -77,8 +77,6 @@ RUST = Language(
         | {".to_string()": 0.5, ".to_uppercase()": 0.3, ".skip(1)": 0.3, "[0]": 0.3, "?": 0.3},
         checks=(("{0}.is_empty()", "!{0}.is_empty()"), ("{0} == 0", "{0} > 0")),
         empties=("None", "0", "1", '""', "vec![]", "true", "false"),
-        bounds=("{0}.max({1})", "{0}.min({1})"),
-        slices=("{0}[{1}..]", "{0}[..{1}]"),
         collections=((r"Vec::new|vec!\[\]", "{0}.push({1})"), (r"\w+Set::new", "{0}.insert({1})")),
         singletons={r"vec!\[\]|Vec::new\(\)": "vec![{1}]"},
         receiver="self",

@@ -76,11 +76,11 @@ class Line:
         tight = receiver or logical or (holder in ("binary_operator", "unary_operator", "cast") and not additive)
         return self._with(node, f"({new})" if tight else new)
 
-    def _filled(self, template: str, node: Node, other: str = "") -> str:
-        """Puts the node, and perhaps another operand, into one of the language's templates."""
+    def _filled(self, template: str, node: Node) -> str:
+        """Puts the node into one of the language's templates."""
         receiver = re.match(r"(-|\*|&)\{0\}|\{0\}[.\[]", template)
         code = f"({text(node)})" if receiver and node.type not in _ATOMS else text(node)
-        return self._with(node, template.format(code, other))
+        return self._with(node, template.format(code))
 
     def _words(self) -> list[tuple[str, int]]:
         """The line's words and operators, with their offsets."""
@@ -206,23 +206,6 @@ class Line:
                 for template, weight in {**self._phrases.wrappers, **suffixed}.items():
                     sides = ((side, template.format(text(side))) for side in node.named_children)
                     yield self._site.source.syntax.splice(self._site.line, *sides), weight
-
-    def combinations(self) -> Rewrites:
-        """A value that should have been bounded by, added to or sliced by another."""
-        for node in self._values:
-            code = text(node)
-            whole = is_field(node, "right") and node.parent is not None and "assignment" in node.parent.type
-            target = {text(node.parent and node.parent.named_children[0]): 3.0} if whole else {}
-            for other, weight in ({"0": 2.0, "1": 0.3} | self._variables | target).items():
-                weight *= 3 if whole or (node.parent and node.parent.type == "return_statement") else 1
-                yield from ((self._filled(bound, node, other), weight / 2) for bound in self._phrases.bounds)
-                if other.isidentifier():
-                    for new in (f"{code} + {other}", f"{code} - {other}", f"{other} + {code}"):
-                        yield self._loose(node, new), weight / 2
-                    yield from ((self._filled(cut, node, other), weight / 4) for cut in self._phrases.slices)
-            is_term = node.parent and node.parent.type == "binary_operator" and operator_of(node.parent) in "+-"
-            put = self._with if is_term and node.type in _ATOMS else self._loose
-            yield from ((put(node, f"{code} {scaling.format(code)}"), 0.3) for scaling in self._phrases.scalings)
 
     def defaults(self) -> Rewrites:
         for node in self._values:
@@ -366,7 +349,6 @@ _FAMILIES: tuple[tuple[Callable[[Line], Rewrites], float, float], ...] = (
     (Line.negations, 0.025, 2),
     (Line.removals, 0.035, 4),
     (Line.wraps, 0.03, 12),
-    (Line.combinations, 0.015, 25),
     (Line.defaults, 0.02, 8),
     (Line.arguments, 0.04, 6),
     (Line.conditions, 0.035, 15),
