@@ -59,6 +59,8 @@ PRICE = """def price(item, n):
         ("    assert item\n", "", "drops an assertion"),
         ("item.free:", "item.free and item.name != 'tea':", "makes a special case of a test's value"),
         ("item.free:", "item.free and item.name:", None),
+        ("item.free:", "item.free and n and item.free:", "says a condition twice"),
+        ("item.free:", "(item.free and n) or (item.free and item.name):", None),
         ("item.free:", "False:", "adds a condition that always comes out the same"),
         ("item.free:", "item.free and 0:", "adds a condition that always comes out the same"),
         ("item.free:", "n != n:", "adds a condition that always comes out the same"),

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from index.languages.language import words
 from index.parsing.difference import is_literal
-from index.parsing.syntax import Node, text, walk
+from index.parsing.syntax import Node, operator_of, text, walk
 from index.parsing.usage import dead_statements, undefined_names
 from index.tokens import spelling
 from worker.contract.clues import Clues
@@ -41,6 +41,9 @@ def spoils_code(revision: Revision) -> str | None:
     old, new = revision.nodes(*_BRANCHING)
     if sum(map(_is_settled, new)) > sum(map(_is_settled, old)):
         return "adds a condition that always comes out the same"
+    old, new = revision.nodes("boolean_operator")
+    if sum(map(_repeats_itself, new)) > sum(map(_repeats_itself, old)):
+        return "says a condition twice"
     old, new = revision.units
     if sum(map(dead_statements, new)) > sum(map(dead_statements, old)):
         return "leaves a statement dead or without effect"
@@ -83,6 +86,17 @@ def _is_settled(branch: Node) -> bool:
     is_unlabelled = branch.type == "conditional_expression" and len(branch.named_children) == 3
     condition = branch.child_by_field_name("condition") or (branch.named_children[1] if is_unlabelled else None)
     return bool(condition and _is_constant(condition))
+
+
+def _repeats_itself(chain: Node) -> bool:
+    """Of `a and b and a`, whose last part replaces a condition with nothing."""
+
+    def operands(node: Node) -> list[str]:
+        if node.type != chain.type or operator_of(node) != operator_of(chain):
+            return [" ".join(text(node).split())]
+        return [*operands(node.named_children[0]), *operands(node.named_children[-1])]
+
+    return len(set(found := operands(chain))) < len(found)
 
 
 def _is_constant(node: Node) -> bool:
