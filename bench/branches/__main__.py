@@ -34,7 +34,8 @@ def _by_sargam(row: Row, clone: Path, checkout: Path, options: argparse.Namespac
 def _by_fixer(row: Row, clone: Path, checkout: Path, options: argparse.Namespace) -> Result:
     copy = shlex.join(["cp", "--parents", *(path for path in row.paths if path in row.fixer)])
     steps = f"mkdir /tmp/a /tmp/b; {copy} /tmp/a; {shlex.join(row.fixer)} >/dev/null 2>&1; {copy} /tmp/b"
-    return _offering(row.run(["sh", "-c", f"{steps}; cd /tmp; diff -ru a b"], checkout)[1])
+    undated = r"sed -E 's/^([-+]{3} [^\t]*)\t.*/\1/'"
+    return _offering(row.run(["sh", "-c", f"{steps}; cd /tmp; diff -ru a b | {undated}"], checkout)[1])
 
 
 def _by_author(row: Row, clone: Path, checkout: Path, options: argparse.Namespace) -> Result:

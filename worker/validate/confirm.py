@@ -9,8 +9,7 @@ from worker.contract.failure import Failure
 from worker.contract.outcome import Outcome
 from worker.contract.patch import Patch
 from worker.contract.results import COMMAND, Run, file_of, within
-from worker.runners.command import check_tests_ran, lacks_pytest
-from worker.validate.guards.checkers import changes_more_than_layout
+from worker.validate.unseen import green, run_unseen_suite
 from worker.workspace import Workspace
 from worker.workspace.suite import selection
 
@@ -50,7 +49,7 @@ def _passes_unpatched(workspace: Workspace, check: Check) -> bool:
 def _run_tests(workspace: Workspace, failure: Failure, patch: Patch, suspects: Sequence[str]) -> Outcome:
     baseline, suite, budget = failure.baseline, workspace.suite, workspace.budget
     if not baseline.results:
-        return _run_unseen_suite(workspace, patch)
+        return run_unseen_suite(workspace, patch)
     slowest = max((result.seconds for result in baseline.results.values() if not result.hung), default=0)
     slow = any(target.hung or target.collector for target in failure.targets)
     hang = max(10 * slowest, budget.seconds / (12 if slow else 30))
@@ -71,46 +70,6 @@ def _run_tests(workspace: Workspace, failure: Failure, patch: Patch, suspects: S
     return _judge(workspace, failure, patch, both, baseline.passed if rest.complete else [], whole=rest.complete)
 
 
-def _run_unseen_suite(workspace: Workspace, patch: Patch) -> Outcome:
-    """For a checker's fix. The tests run without the patch only if one fails with it."""
-    suite, budget = workspace.suite, workspace.budget
-    try:
-        run = suite.afresh(patch.files, budget.left * _FOR_THE_SUITE)
-        if lacks_pytest(run, suite.command) and suite.fall_back_on_unittest():
-            run = suite.afresh(patch.files, budget.left * _FOR_THE_SUITE)
-        check_tests_ran(run, suite.command)
-    except SargamError as error:
-        workspace.notes.append(f"No test was run on the fix: {error}.")
-        return Outcome(patch, "green")
-    failed = [test for test in run.failed if not run.results[test].timed_out]
-    outcome = _green(workspace, patch, run, whole=run.complete)
-    if not failed:
-        return outcome
-    # The patch keeps what the code does, so only a test that follows it, on and off, has been broken by it.
-    before = suite.afresh({}, budget.left / 2, **selection(failed))
-    cleared = [test for test in failed if _passes(before, test)]
-    again = suite.afresh(patch.files, budget.left, **selection(cleared)) if cleared else Run()
-    if broken := tuple(test for test in cleared if test in again.failed and not again.results[test].timed_out):
-        return replace(outcome, verdict="broke", broken=broken)
-    is_settled = (before.complete or {*failed} <= {*before.failed}) and all(_passes(again, test) for test in cleared)
-    if not is_settled and any(map(changes_more_than_layout, patch.changes)):
-        return replace(outcome, verdict="unjudged")
-    why = "for another reason" if is_settled else "and could not be run without this change of layout in time"
-    workspace.notes.append(f"Tests that fail {why}: {len(failed)}, such as {failed[0]}.")
-    return outcome
-
-
-def _passes(run: Run, test: str) -> bool:
-    """A file, or the command as a whole, is reported only if it fails."""
-    return test in run.passed or ("::" not in test and run.complete and test not in run.failed)
-
-
-def _green(workspace: Workspace, patch: Patch, run: Run, whole: bool) -> Outcome:
-    command = Check(workspace.suite.command, folder=workspace.request.project.folder).shown
-    count = sum(not run.results[test].timed_out for test in (*run.passed, *run.failed))
-    return Outcome(patch, "green", passed=frozenset(run.passed), checks=(command,), tests_run=count, whole_suite=whole)
-
-
 def _judge(workspace: Workspace, failure: Failure, patch: Patch, run: Run, expected: list[str], whole: bool) -> Outcome:
     """`expected` are the tests that the run had to show passing still."""
     failed = (test for test in run.failed if run.results[test].kind != "Stopped")
@@ -120,7 +79,7 @@ def _judge(workspace: Workspace, failure: Failure, patch: Patch, run: Run, expec
     if not failure.baseline.complete:
         failing, unknown = _unpatched(workspace, sorted(broken - failure.baseline.results.keys()), run)
         broken -= failing | unknown
-    outcome = _green(workspace, patch, run, whole)
+    outcome = green(workspace, patch, run, whole)
     if broken:
         return replace(outcome, verdict="broke", broken=tuple(sorted(broken)))
     if unknown or not run.complete:

@@ -204,6 +204,17 @@ def test_a_test_that_fails_for_another_reason_holds_no_fix_back(repaired, tests)
     assert files == {"shop.py": ""} and "for another reason: 1, such as test_other.py" in report.notes[0]
 
 
+def test_the_tests_near_a_fix_run_even_if_the_suite_never_gets_to_them(tmp_path):
+    slow = "import time\ndef test_slow(): time.sleep(600)\n"
+    commit(
+        tmp_path,
+        {"shop.py": "import os\n", "test_a.py": slow, "test_shop.py": TEST.replace("assert shop", "assert shop.os")},
+    )
+    variables = {**NO_PLUGINS, "PATH": TOOLS_PATH}
+    report = repair(tmp_path, request(checks=(Check(("ruff", "check", "shop.py")),), budget=30, variables=variables))
+    assert report.outcome == "no_fix", report
+
+
 def test_one_patch_answers_several_checks_and_names_the_one_left_red(repaired):
     files = {"shop.py": "import os\nsize: int = len( 3 )\n"}
     report, fixed = repaired(files, RUFF, "mypy shop.py", "ruff format --check .")
