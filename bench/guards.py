@@ -32,8 +32,8 @@ GUARDS = {
     "no link is followed": (SNAPSHOT, ", follow_symlinks=False", "", IN_SANDBOX, "secret_in_a_file"),
     "no ignored secrets": (
         "worker/sandbox/withholding.py",
-        '_STORES = ".env ',
-        '_STORES = "',
+        'SECRETS = named(f"{_STORES} {_KEYS} ',
+        'SECRETS = named(f"',
         IN_SANDBOX,
         "less_secrets",
     ),

@@ -55,7 +55,9 @@ def test_a_secret_in_the_environment_is_out_of_reach(checkout, monkeypatch):
     assert "SARGAM_CHECKOUT" in output and "s3cret" not in output
 
 
-@pytest.mark.parametrize("path", ["home/.git-credentials", "home/app.pem", "other/code.py", "checkout/.git/config"])
+@pytest.mark.parametrize(
+    "path", ["home/.git-credentials", "home/app.pem", "other/code.py", "checkout/.git/config", "home/notes.txt"]
+)
 def test_a_secret_in_a_file_is_out_of_reach(checkout, monkeypatch, path):
     (secret := checkout.parent / path).parent.mkdir(exist_ok=True)
     with secret.open("a") as file:
