@@ -21,8 +21,11 @@ _NOT_RUN = ("comment", "import_statement", "type_annotation", "empty_statement")
 def content(source: Source) -> object:
     """All but the layout and the order of imports."""
     root = parse("\n".join([*source.lines, ""]).encode(), source.language).root_node
+    kinds = source.language.kinds
     leaves = [
-        (leaf, statement.type == "import_statement") for statement in root.children for leaf in _leaves(statement)
+        (leaf, kinds.get(statement.type, statement.type) == "import_statement")
+        for statement in root.children
+        for leaf in _leaves(statement)
     ]
     comments = " ".join(text(leaf) for leaf, _ in leaves if leaf.type.endswith("comment"))
     return _python(source, running=False) or _tokens(leaves), Counter(re.findall(r"[^\W\d_]+", comments))
